@@ -37,7 +37,7 @@ e2e: $(TOOLS)/conda/installed $(TOOLS)/bin/jaeger collector
 
 # ARGS='-scale 10', or ARGS=-h for the rest.
 bench: build
-	go run ./internal/bench $(ARGS)
+	go run ./internal/testing/bench $(ARGS)
 
 fuzz:
 	for target in FuzzWrappers FuzzGrammar; do go test ./convert -run=- -fuzz=$$target -fuzztime=$(FUZZTIME) -fuzzminimizetime=20x || exit; done

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/klog2otel/klog2otel/internal/engine"
+	"github.com/klog2otel/klog2otel/internal/pipeline/engine"
 )
 
 // Config is the connector's section of a Collector's configuration.

@@ -9,7 +9,7 @@ import (
 	"go.opentelemetry.io/collector/pdata/pcommon"
 	"go.opentelemetry.io/collector/pdata/plog"
 
-	"github.com/klog2otel/klog2otel/internal/engine"
+	"github.com/klog2otel/klog2otel/internal/pipeline/engine"
 )
 
 // A feeder writes records to streams as the lines that they were parsed from.

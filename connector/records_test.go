@@ -15,7 +15,7 @@ import (
 
 	klog2otelconnector "github.com/klog2otel/klog2otel/connector"
 	"github.com/klog2otel/klog2otel/convert"
-	"github.com/klog2otel/klog2otel/internal/testlog"
+	"github.com/klog2otel/klog2otel/internal/testing/testlog"
 )
 
 func TestLinesGiveWhatConvertDoes(t *testing.T) {

@@ -9,8 +9,8 @@ import (
 
 	"go.opentelemetry.io/collector/pdata/plog"
 
-	"github.com/klog2otel/klog2otel/internal/engine"
-	"github.com/klog2otel/klog2otel/internal/input"
+	"github.com/klog2otel/klog2otel/internal/pipeline/engine"
+	"github.com/klog2otel/klog2otel/internal/source/input"
 	"github.com/klog2otel/klog2otel/spans"
 )
 

@@ -9,7 +9,7 @@ import (
 	"go.opentelemetry.io/otel/metric"
 	"go.uber.org/zap"
 
-	"github.com/klog2otel/klog2otel/internal/engine"
+	"github.com/klog2otel/klog2otel/internal/pipeline/engine"
 )
 
 const (

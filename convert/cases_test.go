@@ -10,7 +10,7 @@ import (
 	"go.opentelemetry.io/otel/attribute"
 
 	"github.com/klog2otel/klog2otel/internal/kube"
-	"github.com/klog2otel/klog2otel/internal/testlog"
+	"github.com/klog2otel/klog2otel/internal/testing/testlog"
 	"github.com/klog2otel/klog2otel/spans"
 )
 
@@ -42,14 +42,14 @@ func TestCases(t *testing.T) {
 		}},
 		"over-a-minute": {1, nil, func(t *testing.T, roots []*spans.Span) {
 			equal(t, roots[0].Duration().String(), "1m0.004213s")
-			equal(t, text(roots[0], kube.KeyClient), "::1")
+			equal(t, text(roots[0], spans.KeyClient), "::1")
 			equal(t, text(roots[0], "accept"), "application/json;as=Table;v=v1;g=meta.k8s.io,application/json;as=Table;v=v1beta1;g=meta.k8s.io,application/json")
 			equal(t, roots[0].Children[0].Attribute("continue").Type(), attribute.EMPTY)
 			equal(t, roots[0].Children[0].Attribute("limit").AsInt64(), 500)
 		}},
 		"list-then-write": {1, nil, func(t *testing.T, roots []*spans.Span) {
 			equal(t, clock(roots[0].Children[0].End), "09:00:03.000")
-			equal(t, roots[0].Children[0].Attribute(kube.KeyPrintedMS).AsInt64(), 8999)
+			equal(t, roots[0].Children[0].Attribute(spans.KeyPrintedMS).AsInt64(), 8999)
 			equal(t, kube.CauseOf(roots[0]), spans.Response)
 		}},
 		"seconds-printed-as-zero": {1, nil, func(t *testing.T, roots []*spans.Span) {
@@ -61,7 +61,7 @@ func TestCases(t *testing.T) {
 			equal(t, clock(roots[0].Start), "09:00:00.100")
 			equal(t, roots[0].Name+", "+roots[1].Name, "Update deployments/status, List nodes")
 			equal(t, roots[0].Children[0].Name, "GuaranteedUpdate etcd3")
-			equal(t, roots[0].Attribute(kube.KeyIncomplete).AsBool(), false)
+			equal(t, roots[0].Attribute(spans.KeyIncomplete).AsBool(), false)
 		}},
 		"error-with-newlines": {1, nil, func(t *testing.T, roots []*spans.Span) {
 			equal(t, len(roots[0].Children), 1)
@@ -77,22 +77,22 @@ func TestCases(t *testing.T) {
 		}},
 		"followed-pod-log": {3, nil, func(t *testing.T, roots []*spans.Span) {
 			for i, root := range roots {
-				equal(t, kube.IsLongRunning(root), i == 2)
+				equal(t, root.Attribute(spans.KeyLongRunning).AsBool(), i == 2)
 			}
 		}},
 		"one-request-two-blocks": {1, nil, func(t *testing.T, roots []*spans.Span) {
 			equal(t, text(roots[0].Children[0], "encoder"), `{"encodeGV":"v1","encoder":"{\"name\":\"json\",\"pretty\":\"false\"}","name":"versioning"}`)
-			equal(t, text(roots[0].Children[0], kube.KeyJoinedBy), "audit-id")
+			equal(t, text(roots[0].Children[0], spans.KeyJoinedBy), "audit-id")
 		}},
 		"same-number-twice": {2, nil, nil},
 		"latin1-user-agent": {1, nil, func(t *testing.T, roots []*spans.Span) {
-			equal(t, text(roots[0], kube.KeyUserAgent), "caf\uFFFD-sync/1.0 (linux/amd64) kubernetes/$Format")
+			equal(t, text(roots[0], spans.KeyUserAgent), "caf\uFFFD-sync/1.0 (linux/amd64) kubernetes/$Format")
 		}},
 		"starts-mid-block": {1, []int{1}, nil},
 		"ends-mid-block": {2, []int{5}, func(t *testing.T, roots []*spans.Span) {
 			equal(t, roots[1].Duration(), 700*time.Millisecond)
-			equal(t, roots[0].Attribute(kube.KeyIncomplete).AsBool(), false)
-			equal(t, roots[1].Attribute(kube.KeyIncomplete).AsBool(), true)
+			equal(t, roots[0].Attribute(spans.KeyIncomplete).AsBool(), false)
+			equal(t, roots[1].Attribute(spans.KeyIncomplete).AsBool(), true)
 		}},
 		"cut-by-a-pager":        {1, []int{1}, nil},
 		"wrapped-by-a-terminal": {0, []int{1}, nil},
@@ -167,7 +167,7 @@ func TestEndsAndFailures(t *testing.T) {
 			var ends []string
 			for _, child := range root.Children {
 				end := child.End.Format("5.000")
-				if child.Attribute(kube.KeyEndIsBound).AsBool() {
+				if child.Attribute(spans.KeyEndIsBound).AsBool() {
 					end += "≤"
 				}
 				ends = append(ends, end)
@@ -181,8 +181,8 @@ func TestEndsAndFailures(t *testing.T) {
 func TestPodLogIsLongRunningOnlyIfItStaysOpen(t *testing.T) {
 	followed := strings.Replace(request("Get", "a", "b"), "pods/web,", "pods/web/log,", 1)
 	fetched := strings.NewReplacer("9000ms", "2000ms", "9.0003s", "2.0003s").Replace(followed)
-	equal(t, kube.IsLongRunning(testlog.Traces(t, followed)[0].Root), true)
-	equal(t, kube.IsLongRunning(testlog.Traces(t, fetched)[0].Root), false)
+	equal(t, testlog.Traces(t, followed)[0].IsLongRunning(), true)
+	equal(t, testlog.Traces(t, fetched)[0].IsLongRunning(), false)
 }
 
 func TestTraceIDs(t *testing.T) {

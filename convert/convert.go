@@ -14,7 +14,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
-	"github.com/klog2otel/klog2otel/internal/engine"
+	"github.com/klog2otel/klog2otel/internal/pipeline/engine"
 	"github.com/klog2otel/klog2otel/spans"
 )
 

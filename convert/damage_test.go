@@ -11,8 +11,8 @@ import (
 	"testing/iotest"
 
 	"github.com/klog2otel/klog2otel/convert"
-	"github.com/klog2otel/klog2otel/internal/kube"
-	"github.com/klog2otel/klog2otel/internal/testlog"
+	"github.com/klog2otel/klog2otel/internal/testing/testlog"
+	"github.com/klog2otel/klog2otel/spans"
 )
 
 const aStep = `---"Conversion done" 9000ms (09:00:09.000)`
@@ -40,10 +40,10 @@ func TestWhatAClientChoosesStaysInItsField(t *testing.T) {
 					t.Fatalf("%q and %q give %v", auditID, agent, testlog.Describe(traces))
 				}
 				root := traces[0].Root
-				equal(t, text(root, kube.KeyUserAgent), agent)
-				equal(t, text(root, kube.KeyAuditID), auditID)
-				equal(t, text(root.Children[0], kube.KeyAuditID), auditID)
-				equal(t, text(root, "verb")+text(root, kube.KeyClient)+root.Error+clock(root.Start), "PUT192.0.2.109:00:00.000")
+				equal(t, text(root, spans.KeyUserAgent), agent)
+				equal(t, text(root, spans.KeyAuditID), auditID)
+				equal(t, text(root.Children[0], spans.KeyAuditID), auditID)
+				equal(t, text(root, "verb")+text(root, spans.KeyClient)+root.Error+clock(root.Start), "PUT192.0.2.109:00:00.000")
 			})
 		}
 	}

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/klog2otel/klog2otel/internal/testlog"
+	"github.com/klog2otel/klog2otel/internal/testing/testlog"
 )
 
 // plainSamples returns the forms and cases that need no unpacking, by name.

@@ -6,8 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/klog2otel/klog2otel/internal/kube"
-	"github.com/klog2otel/klog2otel/internal/testlog"
+	"github.com/klog2otel/klog2otel/internal/testing/testlog"
 	"github.com/klog2otel/klog2otel/spans"
 )
 
@@ -17,7 +16,7 @@ func parents(t *testing.T, log, name string) (blocks, requests map[int64]*spans.
 	blocks, requests = map[int64]*spans.Span{}, map[int64]*spans.Span{}
 	for _, trace := range testlog.Traces(t, log) {
 		for span, parent := range trace.All() {
-			if number := span.Attribute(kube.KeyTraceNumber).AsInt64(); number != 0 && strings.Contains(span.Name, name) {
+			if number := span.Attribute(spans.KeyTraceNumber).AsInt64(); number != 0 && strings.Contains(span.Name, name) {
 				if blocks[number] = span; parent != nil {
 					requests[number] = parent
 				}
@@ -32,9 +31,9 @@ func TestEtcdBlocksJoinByAuditIDAndWithout(t *testing.T) {
 	blocks, requests := parents(t, log, "etcd3")
 	var withID int
 	for number, block := range blocks {
-		if id := text(block, kube.KeyAuditID); id != "" {
+		if id := text(block, spans.KeyAuditID); id != "" {
 			withID++
-			if requests[number] == nil || text(requests[number], kube.KeyAuditID) != id || text(block, kube.KeyJoinedBy) != "audit-id" {
+			if requests[number] == nil || text(requests[number], spans.KeyAuditID) != id || text(block, spans.KeyJoinedBy) != "audit-id" {
 				t.Errorf("block %d is not under its request", number)
 			}
 		}
@@ -42,7 +41,7 @@ func TestEtcdBlocksJoinByAuditIDAndWithout(t *testing.T) {
 	for _, replacement := range []string{"", "audit-id:,"} {
 		_, guessed := parents(t, regexp.MustCompile(`audit-id:[^,]*,`).ReplaceAllString(log, replacement), "etcd3")
 		for number, request := range guessed {
-			if requests[number] == nil || requests[number].Attribute(kube.KeyTraceNumber) != request.Attribute(kube.KeyTraceNumber) {
+			if requests[number] == nil || requests[number].Attribute(spans.KeyTraceNumber) != request.Attribute(spans.KeyTraceNumber) {
 				t.Errorf("without audit-ids, block %d has another parent", number)
 			}
 		}
@@ -148,8 +147,8 @@ func TestLinesBesideABlockFailIt(t *testing.T) {
 func TestSchedulersLeaseTimedOut(t *testing.T) {
 	var failed []string
 	for _, trace := range testlog.Traces(t, testlog.Read(t, testlog.CI(t, "one-line-large.txt"))) {
-		if trace.Root.Error != "" && strings.HasSuffix(text(trace.Root, kube.KeyPath), "/leases/kube-scheduler") {
-			failed = append(failed, text(trace.Root, kube.KeyAuditID))
+		if trace.Failed() && strings.HasSuffix(text(trace.Root, spans.KeyPath), "/leases/kube-scheduler") {
+			failed = append(failed, text(trace.Root, spans.KeyAuditID))
 		}
 	}
 	equal(t, strings.Join(failed, " "), "753d277d-8f2e-47d5-a9fc-7370f23b5d13")

@@ -17,7 +17,7 @@ import (
 
 	"github.com/klog2otel/klog2otel/convert"
 	"github.com/klog2otel/klog2otel/internal/kube"
-	"github.com/klog2otel/klog2otel/internal/testlog"
+	"github.com/klog2otel/klog2otel/internal/testing/testlog"
 	"github.com/klog2otel/klog2otel/spans"
 )
 
@@ -89,7 +89,7 @@ func (f *fact) check(s *spans.Span, endIsKnown bool) error {
 		return fmt.Errorf("got %q with %v and %d children, want %+v", s.Name, s.Attributes, len(s.Children), f)
 	case !s.Start.Equal(f.start):
 		return fmt.Errorf("%q starts at %v, want %v", f.name, s.Start, f.start)
-	case endIsKnown == s.Attribute(kube.KeyEndIsBound).AsBool():
+	case endIsKnown == s.Attribute(spans.KeyEndIsBound).AsBool():
 		return fmt.Errorf("%q: the end is known: %v, but klog.end_is_bound disagrees", f.name, endIsKnown)
 	case endIsKnown && !s.End.Equal(f.end), s.End.Before(f.end):
 		return fmt.Errorf("%q ends at %v, want %v", f.name, s.End, f.end)

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/klog2otel/klog2otel/internal/kube"
-	"github.com/klog2otel/klog2otel/internal/testlog"
+	"github.com/klog2otel/klog2otel/internal/testing/testlog"
 	"github.com/klog2otel/klog2otel/spans"
 )
 
@@ -18,7 +18,7 @@ func withTruth(t *testing.T, check func(*testing.T, map[*spans.Trace]testlog.Tru
 			truths := testlog.Truths(t, capture)
 			pairs := map[*spans.Trace]testlog.Truth{}
 			for _, trace := range testlog.Traces(t, testlog.Read(t, testlog.Capture(capture))) {
-				if truth, ok := truths[trace.Root.Attribute(kube.KeyTraceNumber).AsInt64()]; ok {
+				if truth, ok := truths[trace.Root.Attribute(spans.KeyTraceNumber).AsInt64()]; ok {
 					pairs[trace] = truth
 				}
 			}
@@ -91,7 +91,7 @@ func countSpans(traces []*spans.Trace) (blocks, operations, steps int) {
 	for _, trace := range traces {
 		for span := range trace.All() {
 			switch {
-			case span.Attribute(kube.KeyTraceNumber).AsInt64() != 0:
+			case span.Attribute(spans.KeyTraceNumber).AsInt64() != 0:
 				blocks++
 			case kube.IsStep(span):
 				steps++
@@ -129,7 +129,7 @@ func TestLogsFromCIRuns(t *testing.T) {
 		got := want
 		got.blocks, got.operations, got.steps = countSpans(traces)
 		root := slices.MaxFunc(traces, func(a, b *spans.Trace) int { return int(a.Duration() - b.Duration()) }).Root
-		got.slowest, got.auditID, got.took = kube.PrintedName(root), root.Attribute(kube.KeyAuditID).AsString(), root.Duration()
+		got.slowest, got.auditID, got.took = kube.PrintedName(root), root.Attribute(spans.KeyAuditID).AsString(), root.Duration()
 		if got != want || len(traces) != want.blocks {
 			t.Errorf("%s: %d traces with %+v, want %+v", name, len(traces), got, want)
 		}

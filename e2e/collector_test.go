@@ -18,8 +18,8 @@ import (
 
 	"go.opentelemetry.io/collector/pdata/pmetric"
 
-	"github.com/klog2otel/klog2otel/internal/otlptest"
-	"github.com/klog2otel/klog2otel/internal/testlog"
+	"github.com/klog2otel/klog2otel/internal/testing/otlptest"
+	"github.com/klog2otel/klog2otel/internal/testing/testlog"
 )
 
 const (

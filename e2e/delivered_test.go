@@ -8,7 +8,7 @@ import (
 
 	"go.opentelemetry.io/collector/pdata/ptrace"
 
-	"github.com/klog2otel/klog2otel/internal/otlptest"
+	"github.com/klog2otel/klog2otel/internal/testing/otlptest"
 )
 
 // awaitAll waits until Jaeger has each trace that convert wrote, with just its spans.

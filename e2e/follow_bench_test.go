@@ -18,8 +18,8 @@ import (
 
 	collectorpb "go.opentelemetry.io/proto/otlp/collector/trace/v1"
 
-	"github.com/klog2otel/klog2otel/internal/chaos"
-	"github.com/klog2otel/klog2otel/internal/otlptest"
+	"github.com/klog2otel/klog2otel/internal/testing/chaos"
+	"github.com/klog2otel/klog2otel/internal/testing/otlptest"
 )
 
 var outage = flag.Duration("outage", 10*time.Minute, "how long BenchmarkFollow keeps the receiver down")

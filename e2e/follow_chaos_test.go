@@ -5,7 +5,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/klog2otel/klog2otel/internal/chaos"
+	"github.com/klog2otel/klog2otel/internal/testing/chaos"
 )
 
 var chaosSeed = flag.Uint64("seed", 1, "the seed of the chaos test")

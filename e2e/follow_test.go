@@ -17,7 +17,7 @@ import (
 
 	"go.opentelemetry.io/collector/pdata/ptrace"
 
-	"github.com/klog2otel/klog2otel/internal/testlog"
+	"github.com/klog2otel/klog2otel/internal/testing/testlog"
 )
 
 const webhookDelay = 1200 * time.Millisecond

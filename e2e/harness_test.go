@@ -16,7 +16,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/klog2otel/klog2otel/internal/testlog"
+	"github.com/klog2otel/klog2otel/internal/testing/testlog"
 )
 
 // program is the klog2otel under test.

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/klog2otel/klog2otel/internal/testlog"
+	"github.com/klog2otel/klog2otel/internal/testing/testlog"
 )
 
 // The configuration is the real one, narrowed to this machine's platform.

@@ -13,7 +13,7 @@ import (
 
 	"go.opentelemetry.io/collector/pdata/ptrace"
 
-	"github.com/klog2otel/klog2otel/internal/testlog"
+	"github.com/klog2otel/klog2otel/internal/testing/testlog"
 )
 
 func TestInstalledProgramShowsTheExample(t *testing.T) {

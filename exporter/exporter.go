@@ -16,8 +16,8 @@ import (
 
 	sdktrace "go.opentelemetry.io/otel/sdk/trace"
 
-	"github.com/klog2otel/klog2otel/internal/deliver"
 	"github.com/klog2otel/klog2otel/internal/otlp"
+	"github.com/klog2otel/klog2otel/internal/otlp/deliver"
 	"github.com/klog2otel/klog2otel/spans"
 )
 

@@ -29,8 +29,8 @@ import (
 
 	"github.com/klog2otel/klog2otel/convert"
 	"github.com/klog2otel/klog2otel/exporter"
-	"github.com/klog2otel/klog2otel/internal/otlptest"
-	"github.com/klog2otel/klog2otel/internal/testlog"
+	"github.com/klog2otel/klog2otel/internal/testing/otlptest"
+	"github.com/klog2otel/klog2otel/internal/testing/testlog"
 	"github.com/klog2otel/klog2otel/spans"
 )
 

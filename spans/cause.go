@@ -7,16 +7,19 @@ type Cause string
 
 // The values of the klog.cause attribute.
 const (
-	Etcd        Cause = "etcd"
-	Webhook     Cause = "webhook"
-	Admission   Cause = "admission"
-	Cache       Cause = "cache"
-	RequestBody Cause = "request-body"
-	Response    Cause = "response"
-	Encryption  Cause = "encryption"
-	CPU         Cause = "cpu"
-	Queue       Cause = "queue"
-	Unknown     Cause = "unknown"
+	Etcd           Cause = "etcd"
+	Webhook        Cause = "webhook"
+	Admission      Cause = "admission"
+	Cache          Cause = "cache"
+	RequestBody    Cause = "request-body"
+	Response       Cause = "response"
+	Encryption     Cause = "encryption"
+	CPU            Cause = "cpu"
+	Queue          Cause = "queue"
+	Authentication Cause = "authentication"
+	Authorization  Cause = "authorization"
+	Aggregated     Cause = "aggregated-api"
+	Unknown        Cause = "unknown"
 )
 
 // A Share is the part of a request's time that one cause took.

@@ -45,6 +45,11 @@ func (s *Span) check(parent *Span) error {
 	case !utf8.ValidString(s.Name) || !utf8.ValidString(s.Error):
 		return errors.New("name or status is not UTF-8")
 	}
+	for _, event := range s.Events {
+		if err := checkAttributes(event.Attributes); err != nil || event.Name == "" || !utf8.ValidString(event.Name) {
+			return errors.Join(fmt.Errorf("event %q is not valid", event.Name), err)
+		}
+	}
 	return errors.Join(checkAttributes(s.Attributes), checkAttributes(s.Resource.ToSlice()))
 }
 

@@ -30,13 +30,16 @@ func (t *Trace) Shift(by time.Duration) {
 	}
 	for span := range t.All() {
 		span.Start, span.End = span.Start.Add(by), span.End.Add(by)
+		for i := range span.Events {
+			span.Events[i].Time = span.Events[i].Time.Add(by)
+		}
 	}
 	t.ID = hashedID(appendInt(t.ID[:], int64(by)))
 	t.identifySpans()
 }
 
 func traceID(root *Span) trace.TraceID {
-	auditID := root.Attribute("audit-id").AsString()
+	auditID := root.Attribute(KeyAuditID).AsString()
 	if id, ok := parseUUID(auditID); ok {
 		return id
 	}
@@ -46,7 +49,7 @@ func traceID(root *Span) trace.TraceID {
 	// Only what the header says, which no wrapper or joined log changes.
 	content := appendString(nil, root.Name)
 	content = appendInt(content, root.Start.UnixNano())
-	return hashedID(appendInt(content, root.Attribute("klog.trace_number").AsInt64()))
+	return hashedID(appendInt(content, root.Attribute(KeyTraceNumber).AsInt64()))
 }
 
 func parseUUID(s string) (id trace.TraceID, ok bool) {
@@ -83,6 +86,12 @@ func identify(s *Span, parentResource *attribute.Set, parentID []byte, place int
 	b = appendString(b, s.Error)
 	for i := range s.Attributes {
 		b = appendAttribute(b, &s.Attributes[i])
+	}
+	for _, event := range s.Events {
+		b = appendInt(appendString(b, event.Name), event.Time.UnixNano())
+		for i := range event.Attributes {
+			b = appendAttribute(b, &event.Attributes[i])
+		}
 	}
 	// The parent's id stands for its resource.
 	if s.Resource != parentResource && (parentResource == nil || !s.Resource.Equals(parentResource)) {

@@ -42,13 +42,38 @@ type Span struct {
 	// Error is the status message of a failed span, and otherwise empty.
 	Error string
 
+	// Events are what the logs reported while the span ran, in order of time.
+	Events []Event
+
 	Children []*Span
 }
+
+// An Event is something that a log reported at an instant, such as a slow
+// fdatasync. It becomes an OpenTelemetry span event.
+type Event struct {
+	Name       string
+	Time       time.Time
+	Attributes []attribute.KeyValue
+}
+
+// IsRequest reports whether a client asked for the work. Anything else is
+// background work: a controller's, etcd's or the API server's own.
+func (t *Trace) IsRequest() bool {
+	return t.Root.Kind == trace.SpanKindServer && t.Root.Attribute(KeyMethod).Type() != attribute.EMPTY
+}
+
+// Failed reports whether the work failed as a whole. A request that went on
+// after a webhook failed open has not, and has [KeyFailedOpen].
+func (t *Trace) Failed() bool { return t.Root.Error != "" }
+
+// IsLongRunning reports whether the trace is of a watch, a followed log or the
+// like, whose length says nothing about the server.
+func (t *Trace) IsLongRunning() bool { return t.Root.Attribute(KeyLongRunning).AsBool() }
 
 // Duration returns the request's time: the root's, and the time before the
 // handler began if an audit log has told it. Causes add up to this.
 func (t *Trace) Duration() time.Duration {
-	return t.Root.Duration() + time.Duration(t.Root.Attribute("klog.before_handler_ms").AsInt64())*time.Millisecond
+	return t.Root.Duration() + time.Duration(t.Root.Attribute(KeyBeforeHandler).AsInt64())*time.Millisecond
 }
 
 // All yields each span with its parent, parents first. The root's is nil.

@@ -6,9 +6,9 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/klog2otel/klog2otel/internal/compare"
-	"github.com/klog2otel/klog2otel/internal/input"
-	"github.com/klog2otel/klog2otel/internal/view"
+	"github.com/klog2otel/klog2otel/internal/analysis/compare"
+	"github.com/klog2otel/klog2otel/internal/render/view"
+	"github.com/klog2otel/klog2otel/internal/source/input"
 )
 
 func compareCommand() *cli.Command {

@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/klog2otel/klog2otel/internal/testlog"
+	"github.com/klog2otel/klog2otel/internal/testing/testlog"
 )
 
 type compareJSON struct {

@@ -6,7 +6,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/klog2otel/klog2otel/internal/filter"
+	"github.com/klog2otel/klog2otel/internal/pipeline/filter"
 )
 
 func filterFlags() []cli.Flag {

@@ -9,8 +9,8 @@ import (
 	"github.com/urfave/cli/v2"
 	"go.opentelemetry.io/otel/attribute"
 
-	"github.com/klog2otel/klog2otel/internal/deliver"
-	"github.com/klog2otel/klog2otel/internal/engine"
+	"github.com/klog2otel/klog2otel/internal/otlp/deliver"
+	"github.com/klog2otel/klog2otel/internal/pipeline/engine"
 )
 
 const readingCategory = "Reading:"

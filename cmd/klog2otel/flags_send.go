@@ -9,7 +9,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/klog2otel/klog2otel/internal/deliver"
+	"github.com/klog2otel/klog2otel/internal/otlp/deliver"
 )
 
 const sendingCategory = "Sending (each OTEL_EXPORTER_OTLP_* variable works too):"

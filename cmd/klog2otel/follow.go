@@ -12,10 +12,10 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/klog2otel/klog2otel/internal/deliver"
-	"github.com/klog2otel/klog2otel/internal/follow"
-	"github.com/klog2otel/klog2otel/internal/metrics"
-	"github.com/klog2otel/klog2otel/internal/state"
+	"github.com/klog2otel/klog2otel/internal/otlp/deliver"
+	"github.com/klog2otel/klog2otel/internal/pipeline/follow"
+	"github.com/klog2otel/klog2otel/internal/pipeline/metrics"
+	"github.com/klog2otel/klog2otel/internal/source/state"
 	"github.com/klog2otel/klog2otel/spans"
 )
 

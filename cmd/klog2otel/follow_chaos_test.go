@@ -4,7 +4,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/klog2otel/klog2otel/internal/chaos"
+	"github.com/klog2otel/klog2otel/internal/testing/chaos"
 )
 
 // The long run is in e2e.

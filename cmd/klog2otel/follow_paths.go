@@ -11,8 +11,8 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/klog2otel/klog2otel/internal/follow"
-	"github.com/klog2otel/klog2otel/internal/input"
+	"github.com/klog2otel/klog2otel/internal/pipeline/follow"
+	"github.com/klog2otel/klog2otel/internal/source/input"
 )
 
 // addFollowedPaths sorts the arguments into patterns and pipes.

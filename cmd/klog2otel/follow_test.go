@@ -20,8 +20,8 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
-	"github.com/klog2otel/klog2otel/internal/otlptest"
-	"github.com/klog2otel/klog2otel/internal/testlog"
+	"github.com/klog2otel/klog2otel/internal/testing/otlptest"
+	"github.com/klog2otel/klog2otel/internal/testing/testlog"
 )
 
 // A follower is the follow command, running in this process.

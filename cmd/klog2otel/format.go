@@ -9,10 +9,10 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/klog2otel/klog2otel/internal/compare"
-	"github.com/klog2otel/klog2otel/internal/stats"
-	"github.com/klog2otel/klog2otel/internal/term"
-	"github.com/klog2otel/klog2otel/internal/view"
+	"github.com/klog2otel/klog2otel/internal/analysis/compare"
+	"github.com/klog2otel/klog2otel/internal/analysis/stats"
+	"github.com/klog2otel/klog2otel/internal/render/term"
+	"github.com/klog2otel/klog2otel/internal/render/view"
 )
 
 func formatFlag() cli.Flag {

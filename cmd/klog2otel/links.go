@@ -7,8 +7,7 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/klog2otel/klog2otel/internal/kube"
-	"github.com/klog2otel/klog2otel/internal/term"
+	"github.com/klog2otel/klog2otel/internal/render/term"
 	"github.com/klog2otel/klog2otel/spans"
 )
 
@@ -20,7 +19,7 @@ type extent struct {
 
 func (e *extent) add(t *spans.Trace) {
 	// A watch is long, not slow.
-	if e.slowest == nil || !kube.IsLongRunning(t.Root) && (kube.IsLongRunning(e.slowest.Root) || t.Duration() > e.slowest.Duration()) {
+	if e.slowest == nil || !t.IsLongRunning() && (e.slowest.IsLongRunning() || t.Duration() > e.slowest.Duration()) {
 		e.slowest = t
 	}
 	if e.start.IsZero() || t.Root.Start.Before(e.start) {

@@ -7,8 +7,8 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/klog2otel/klog2otel/internal/input"
-	"github.com/klog2otel/klog2otel/internal/term"
+	"github.com/klog2otel/klog2otel/internal/render/term"
+	"github.com/klog2otel/klog2otel/internal/source/input"
 )
 
 // A progress draws a bar while logs are read, if standard error is a terminal.

@@ -12,12 +12,12 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/klog2otel/klog2otel/internal/engine"
-	"github.com/klog2otel/klog2otel/internal/etcdlog"
-	"github.com/klog2otel/klog2otel/internal/filter"
-	"github.com/klog2otel/klog2otel/internal/input"
-	"github.com/klog2otel/klog2otel/internal/load"
-	"github.com/klog2otel/klog2otel/internal/term"
+	"github.com/klog2otel/klog2otel/internal/evidence/etcdlog"
+	"github.com/klog2otel/klog2otel/internal/pipeline/engine"
+	"github.com/klog2otel/klog2otel/internal/pipeline/filter"
+	"github.com/klog2otel/klog2otel/internal/pipeline/load"
+	"github.com/klog2otel/klog2otel/internal/render/term"
+	"github.com/klog2otel/klog2otel/internal/source/input"
 	"github.com/klog2otel/klog2otel/spans"
 )
 

@@ -9,8 +9,8 @@ import (
 	"github.com/urfave/cli/v2"
 	"golang.org/x/time/rate"
 
-	"github.com/klog2otel/klog2otel/internal/deliver"
-	"github.com/klog2otel/klog2otel/internal/term"
+	"github.com/klog2otel/klog2otel/internal/otlp/deliver"
+	"github.com/klog2otel/klog2otel/internal/render/term"
 )
 
 func replayCommand() *cli.Command {

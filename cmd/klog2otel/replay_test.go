@@ -19,8 +19,8 @@ import (
 
 	collectorpb "go.opentelemetry.io/proto/otlp/collector/trace/v1"
 
-	"github.com/klog2otel/klog2otel/internal/otlptest"
-	"github.com/klog2otel/klog2otel/internal/testlog"
+	"github.com/klog2otel/klog2otel/internal/testing/otlptest"
+	"github.com/klog2otel/klog2otel/internal/testing/testlog"
 )
 
 var cleanLog = testlog.Path("forms/clean.log")

@@ -10,8 +10,8 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/klog2otel/klog2otel/internal/report"
-	"github.com/klog2otel/klog2otel/internal/term"
+	"github.com/klog2otel/klog2otel/internal/render/report"
+	"github.com/klog2otel/klog2otel/internal/render/term"
 )
 
 func reportCommand() *cli.Command {

@@ -9,8 +9,8 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/klog2otel/klog2otel/internal/term"
-	"github.com/klog2otel/klog2otel/internal/waterfall"
+	"github.com/klog2otel/klog2otel/internal/render/term"
+	"github.com/klog2otel/klog2otel/internal/render/waterfall"
 	"github.com/klog2otel/klog2otel/spans"
 )
 

@@ -8,13 +8,13 @@ import (
 	"github.com/urfave/cli/v2"
 	"go.opentelemetry.io/otel/attribute"
 
-	"github.com/klog2otel/klog2otel/internal/auditlog"
-	"github.com/klog2otel/klog2otel/internal/engine"
-	"github.com/klog2otel/klog2otel/internal/etcdlog"
-	"github.com/klog2otel/klog2otel/internal/input"
+	"github.com/klog2otel/klog2otel/internal/evidence/auditlog"
+	"github.com/klog2otel/klog2otel/internal/evidence/etcdlog"
 	"github.com/klog2otel/klog2otel/internal/kube"
-	"github.com/klog2otel/klog2otel/internal/load"
-	"github.com/klog2otel/klog2otel/internal/unwrap"
+	"github.com/klog2otel/klog2otel/internal/parse/unwrap"
+	"github.com/klog2otel/klog2otel/internal/pipeline/engine"
+	"github.com/klog2otel/klog2otel/internal/pipeline/load"
+	"github.com/klog2otel/klog2otel/internal/source/input"
 	"github.com/klog2otel/klog2otel/spans"
 )
 

@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/klog2otel/klog2otel/internal/kube"
-	"github.com/klog2otel/klog2otel/internal/testlog"
+	"github.com/klog2otel/klog2otel/internal/testing/testlog"
 	"github.com/klog2otel/klog2otel/spans"
 )
 
@@ -24,8 +24,8 @@ func TestAuditLogGivesEachRequestItsUserAndStatus(t *testing.T) {
 		for _, trace := range readTraces(t, "--audit-log", sideLog(capture, "audit"), testlog.Capture(capture)) {
 			if root := trace.Root; kube.IsRequest(root) {
 				requests++
-				status := root.Attribute(kube.KeyStatus).AsInt64()
-				if root.Attribute(kube.KeyUser).AsString() == "" || status == 0 || status >= 500 && root.Error == "" {
+				status := root.Attribute(spans.KeyStatus).AsInt64()
+				if root.Attribute(spans.KeyUser).AsString() == "" || status == 0 || status >= 500 && root.Error == "" {
 					t.Errorf("%s: %v with error %q", capture, root.Attributes, root.Error)
 				}
 			}
@@ -111,8 +111,8 @@ func TestAuditEventsExplainWhatBlocksDoNot(t *testing.T) {
 	var got []string
 	for _, trace := range readTraces(t, "--audit-log", audit, log) {
 		root := trace.Root
-		got = append(got, fmt.Sprint(root.Attribute(kube.KeyAuditID).AsString(), " ", root.Attribute(kube.KeyUser).AsString(), " ", root.Attribute(kube.KeyStatus).AsInt64(),
-			" ", root.Attribute(kube.KeyQuery).AsString(), " ", root.Attribute(kube.KeyBeforeHandler).AsInt64(), " ", trace.Causes, " ", root.Error))
+		got = append(got, fmt.Sprint(root.Attribute(spans.KeyAuditID).AsString(), " ", root.Attribute(spans.KeyUser).AsString(), " ", root.Attribute(spans.KeyStatus).AsInt64(),
+			" ", root.Attribute(spans.KeyQuery).AsString(), " ", root.Attribute(spans.KeyBeforeHandler).AsInt64(), " ", trace.Causes, " ", root.Error))
 	}
 	if want := []string{
 		"queued user-00.500 504 timeout=5s 2500 [{queue 2s} {unknown 900ms} {etcd 600ms}] HTTP status 504",
@@ -140,7 +140,7 @@ func TestEtcdTransactionsLandUnderTheirWrites(t *testing.T) {
 			})))
 			var right, all int
 			for _, trace := range readTraces(t, "--etcd-log", etcd, testlog.Capture(capture)) {
-				truth := truths[trace.Root.Attribute(kube.KeyTraceNumber).AsInt64()]
+				truth := truths[trace.Root.Attribute(spans.KeyTraceNumber).AsInt64()]
 				var revisions []int64
 				for span := range trace.All() {
 					if service, _ := span.Resource.Value("service.name"); span.Name == "transaction" && service.AsString() == "etcd" && len(span.Children) > 0 {

@@ -6,8 +6,8 @@ import (
 	"github.com/urfave/cli/v2"
 	"go.opentelemetry.io/otel/attribute"
 
-	"github.com/klog2otel/klog2otel/internal/stats"
-	"github.com/klog2otel/klog2otel/internal/view"
+	"github.com/klog2otel/klog2otel/internal/analysis/stats"
+	"github.com/klog2otel/klog2otel/internal/render/view"
 )
 
 func summaryCommand() *cli.Command {

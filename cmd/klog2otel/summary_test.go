@@ -7,7 +7,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/klog2otel/klog2otel/internal/testlog"
+	"github.com/klog2otel/klog2otel/internal/testing/testlog"
 )
 
 // summaryJSON spells the promised names apart from the code that writes them.

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/klog2otel/klog2otel/internal/term"
+	"github.com/klog2otel/klog2otel/internal/render/term"
 )
 
 func (r *reading) ambiguity() error {

@@ -5,8 +5,8 @@ import (
 	"io"
 	"slices"
 
-	"github.com/klog2otel/klog2otel/internal/engine"
-	"github.com/klog2otel/klog2otel/internal/term"
+	"github.com/klog2otel/klog2otel/internal/pipeline/engine"
+	"github.com/klog2otel/klog2otel/internal/render/term"
 )
 
 // warnings keeps the first place of each cause in each file, and counts the rest.

@@ -11,11 +11,11 @@ import (
 // Adopt makes child a child of parent, among its siblings in order of time. It
 // trims whatever sticks out of the parent.
 func Adopt(parent, child *spans.Span, joinedBy string) {
-	Set(child, KeyJoinedBy.String(joinedBy))
+	Set(child, spans.KeyJoinedBy.String(joinedBy))
 	printed := child.Duration()
 	confine(child, parent)
 	if (printed - child.Duration()).Milliseconds() > 1 {
-		Set(child, KeyPrintedMS.Int64(printed.Milliseconds()))
+		Set(child, spans.KeyPrintedMS.Int64(printed.Milliseconds()))
 	}
 	at := slices.IndexFunc(parent.Children, func(sibling *spans.Span) bool {
 		if IsStep(sibling) {

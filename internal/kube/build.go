@@ -7,7 +7,7 @@ import (
 	"go.opentelemetry.io/otel/attribute"
 	"go.opentelemetry.io/otel/trace"
 
-	"github.com/klog2otel/klog2otel/internal/block"
+	"github.com/klog2otel/klog2otel/internal/parse/block"
 	"github.com/klog2otel/klog2otel/spans"
 )
 
@@ -56,7 +56,7 @@ func (bl *Builder) Build(b *block.Block, start time.Time) Tree {
 	return Tree{
 		Root:          root,
 		FromAPIServer: IsRequest(root) || root.Kind == trace.SpanKindClient || flagsOf(root.Name)&part != 0,
-		EmptyAuditID:  bl.hasAuditID && root.Attribute(KeyAuditID).AsString() == "",
+		EmptyAuditID:  bl.hasAuditID && root.Attribute(spans.KeyAuditID).AsString() == "",
 	}
 }
 
@@ -67,19 +67,19 @@ func (bl *Builder) describeRoot(root *spans.Span, b *block.Block) {
 	}
 	_, f := bl.describeSpan(root, nil, b.Header.Name, &block.Item{IsOperation: true, Name: name, Fields: printed})
 	bl.hasAuditID = f.hasAuditID
-	Set(root, KeyTraceNumber.Int64(b.Header.Number))
+	Set(root, spans.KeyTraceNumber.Int64(b.Header.Number))
 	if b.Missing != "" {
-		Set(root, KeyIncomplete.Bool(true))
+		Set(root, spans.KeyIncomplete.Bool(true))
 	}
 	longRunning := name == "WatchServer.HandleHTTP" || name == "WatchList" || name == "Watch"
-	if method := MethodOf(name); method != "" && indexOf(root.Attributes, KeyPath) >= 0 {
+	if method := MethodOf(name); method != "" && indexOf(root.Attributes, spans.KeyPath) >= 0 {
 		target := TargetOf(root)
 		root.Name, root.Kind = target.Title(name), trace.SpanKindServer
-		Set(root, KeyMethod.String(method))
+		Set(root, spans.KeyMethod.String(method))
 		longRunning = longRunning || target.IsLongRunning(root.Attribute("verb").AsString(), b.Duration)
 	}
 	if longRunning {
-		Set(root, KeyLongRunning.Bool(true))
+		Set(root, spans.KeyLongRunning.Bool(true))
 	}
 }
 
@@ -107,12 +107,12 @@ func (bl *Builder) describeSpan(s, parent *spans.Span, printedName string, item 
 		bl.free = make([]attribute.KeyValue, 0, slab)
 	}
 	// The three that every reader looks up come first.
-	list, f := appendFields(append(bl.free, KeyName.String(printedName), KeyKind.String(kind), KeyCause.String(string(spans.Unknown))), item.Fields)
+	list, f := appendFields(append(bl.free, spans.KeyName.String(printedName), spans.KeyKind.String(kind), spans.KeyCause.String(string(spans.Unknown))), item.Fields)
 
 	s.Name, s.Kind, s.Attributes = cmp.Or(item.Name, "(unnamed)"), trace.SpanKindInternal, list
 	m := meaningOf(item.Name, setting{span: s, parent: parent, hasAuditID: bl.hasAuditID})
 	if m.cause != "" {
-		list[2] = KeyCause.String(string(m.cause))
+		list[2] = spans.KeyCause.String(string(m.cause))
 	} else if parent != nil {
 		list = append(list[:2], list[3:]...)
 	}
@@ -121,7 +121,7 @@ func (bl *Builder) describeSpan(s, parent *spans.Span, printedName string, item 
 
 	if m.flags&call != 0 {
 		s.Kind = trace.SpanKindClient
-		if webhook := s.Attribute(KeyWebhook).AsString(); webhook != "" {
+		if webhook := s.Attribute(spans.KeyWebhook).AsString(); webhook != "" {
 			s.Name += " " + webhook
 		}
 	}

@@ -99,6 +99,6 @@ func Finish(t *spans.Trace, shares []spans.Share) {
 	t.Causes = slices.DeleteFunc(shares, func(s spans.Share) bool { return s.Duration <= 0 })
 	slices.SortStableFunc(t.Causes, func(a, b spans.Share) int { return cmp.Compare(b.Duration, a.Duration) })
 	if len(t.Causes) > 0 {
-		Set(t.Root, KeyCause.String(string(t.Causes[0].Cause)))
+		Set(t.Root, spans.KeyCause.String(string(t.Causes[0].Cause)))
 	}
 }

@@ -3,7 +3,7 @@ package kube
 import (
 	"strings"
 
-	"github.com/klog2otel/klog2otel/internal/block"
+	"github.com/klog2otel/klog2otel/internal/parse/block"
 	"github.com/klog2otel/klog2otel/spans"
 )
 

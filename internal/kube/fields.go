@@ -6,7 +6,8 @@ import (
 
 	"go.opentelemetry.io/otel/attribute"
 
-	"github.com/klog2otel/klog2otel/internal/block"
+	"github.com/klog2otel/klog2otel/internal/parse/block"
+	"github.com/klog2otel/klog2otel/spans"
 )
 
 // MaxAuditID is how much of an audit-id a block shows.
@@ -131,17 +132,17 @@ func firstOf(index func(text, key string) int, text string, keys ...string) int 
 func attributeOf(key, value string) attribute.KeyValue {
 	switch key {
 	case "url":
-		return KeyPath.String(value)
+		return spans.KeyPath.String(value)
 	case "user-agent":
-		return KeyUserAgent.String(value)
+		return spans.KeyUserAgent.String(value)
 	case "client":
-		return KeyClient.String(value)
+		return spans.KeyClient.String(value)
 	case "protocol":
 		version := strings.TrimPrefix(value, "HTTP/")
 		if version == "2.0" || version == "3.0" {
 			version = version[:1]
 		}
-		return KeyProtocol.String(version)
+		return spans.KeyProtocol.String(version)
 	case "len", "count", "limit", "size", "Depth", "event-count", "length":
 		if n, err := strconv.ParseInt(value, 10, 64); err == nil {
 			return attribute.Int64(key, n)

@@ -186,11 +186,13 @@ func Explain(span, parent *spans.Span) (words string, misleading bool) {
 
 // IsPart reports whether a block that stands alone may belong to a request.
 func IsPart(root *spans.Span) bool {
-	return !IsRequest(root) && (flagsOf(root.Name)&part != 0 || IsWebhook(root) || root.Attribute(KeyAuditID).AsString() != "")
+	return !IsRequest(root) && (flagsOf(root.Name)&part != 0 || IsWebhook(root) || root.Attribute(spans.KeyAuditID).AsString() != "")
 }
 
 // IsWebhook reports whether s is a call to a webhook, for a request.
-func IsWebhook(s *spans.Span) bool { return s.Attribute(KeyWebhook).AsString() != "" && !IsStep(s) }
+func IsWebhook(s *spans.Span) bool {
+	return s.Attribute(spans.KeyWebhook).AsString() != "" && !IsStep(s)
+}
 
 // RunsInParallel reports whether s can run beside other calls of its kind.
 func RunsInParallel(s *spans.Span) bool { return flagsOf(PrintedName(s))&parallel != 0 }

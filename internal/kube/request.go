@@ -29,10 +29,6 @@ func MethodOf(handler string) string {
 // IsRequest reports whether root is a handler's: something a client asked for.
 func IsRequest(root *spans.Span) bool { return root.Kind == trace.SpanKindServer }
 
-// IsLongRunning reports whether root is a watch, a followed log or the like,
-// whose length says nothing about the server.
-func IsLongRunning(root *spans.Span) bool { return root.Attribute(KeyLongRunning).AsBool() }
-
 // HandlerName returns "Update" for the request "Update leases", and "" for a
 // span that is no request.
 func HandlerName(s *spans.Span) string {
@@ -52,7 +48,7 @@ type Target struct {
 
 // TargetOf returns what a request was about.
 func TargetOf(root *spans.Span) Target {
-	t := ParseTarget(root.Attribute(KeyPath).AsString())
+	t := ParseTarget(root.Attribute(spans.KeyPath).AsString())
 	if t.Resource == "" {
 		t.Resource, t.Subresource = root.Attribute("resource").AsString(), root.Attribute("subresource").AsString()
 	}

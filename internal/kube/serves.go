@@ -30,7 +30,7 @@ func StorageServes(call, request *spans.Span) bool {
 	var called bool
 	switch {
 	case call.Name == "SerializeObject":
-		return call.Attribute(KeyPath).AsString() == request.Attribute(KeyPath).AsString()
+		return call.Attribute(spans.KeyPath).AsString() == request.Attribute(spans.KeyPath).AsString()
 	case call.Name == "GuaranteedUpdate etcd3":
 		called = handler == "Update" || handler == "Patch" || handler == "Delete" || handler == "Create" && t.Subresource != ""
 	case call.Name == "Create etcd3":
@@ -40,7 +40,7 @@ func StorageServes(call, request *spans.Span) bool {
 	case call.Name == "Get etcd3", call.Name == "cacher.Get":
 		called = t.Name != ""
 	}
-	if key := call.Attribute(KeyEtcdKey).AsString(); key != "" {
+	if key := call.Attribute(spans.KeyEtcdKey).AsString(); key != "" {
 		return called && t.HoldsKey(key, handler == "Create")
 	}
 	return called && t.holdsType(call.Attribute("type").AsString())

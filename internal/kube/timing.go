@@ -46,10 +46,10 @@ func (t timing) place(nodes []node, from, to time.Duration) {
 			n.start = inside(n.At)
 			n.end = max(n.start, inside(end))
 			if !known {
-				Set(n.span, KeyEndIsBound.Bool(true))
+				Set(n.span, spans.KeyEndIsBound.Bool(true))
 			}
 			if printed := n.Duration.Milliseconds(); (n.end - n.start).Milliseconds() != printed {
-				Set(n.span, KeyPrintedMS.Int64(printed))
+				Set(n.span, spans.KeyPrintedMS.Int64(printed))
 			}
 			t.place(held, n.start, n.end)
 		} else {

@@ -113,6 +113,9 @@ func (b *Batch) add(r record, bytes int) {
 	b.groups[i].records = append(b.groups[i].records, r)
 	b.Spans++
 	b.attributes += len(r.Attributes)
+	for _, event := range r.Events {
+		b.attributes += len(event.Attributes)
+	}
 	b.bytes += bytes
 }
 
@@ -122,6 +125,13 @@ func spanBytes(s *spans.Span) int {
 	n := idsTimesAndTags + len(s.Name) + len(s.Error)
 	for i := range s.Attributes {
 		n += attributeBytes(&s.Attributes[i])
+	}
+	for _, event := range s.Events {
+		const timeAndTags = 20
+		n += timeAndTags + len(event.Name)
+		for i := range event.Attributes {
+			n += attributeBytes(&event.Attributes[i])
+		}
 	}
 	return n
 }

@@ -36,6 +36,15 @@ func appendSpan(out []byte, r *record) []byte {
 	out = strconv.AppendInt(append(out, `,"startTimeUnixNano":"`...), r.Start.UnixNano(), 10)
 	out = strconv.AppendInt(append(out, `","endTimeUnixNano":"`...), r.End.UnixNano(), 10)
 	out = appendAttributes(append(out, `",`...), r.Attributes)
+	if len(r.Events) > 0 {
+		out = append(out, `,"events":[`...)
+		for _, event := range r.Events {
+			out = strconv.AppendInt(append(out, `{"timeUnixNano":"`...), event.Time.UnixNano(), 10)
+			out = appendString(append(out, `","name":`...), event.Name)
+			out = append(appendAttributes(append(out, ','), event.Attributes), `},`...)
+		}
+		out = closeList(out)
+	}
 	if r.Error != "" {
 		out = strconv.AppendInt(append(out, `,"status":{"code":`...), statusError, 10)
 		out = append(appendString(append(out, `,"message":`...), r.Error), '}')

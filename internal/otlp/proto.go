@@ -22,6 +22,12 @@ func (b *Batch) Proto() []*tracepb.ResourceSpans {
 			if r.parentID.IsValid() {
 				m.ParentSpanId = r.parentID[:]
 			}
+			for _, event := range r.Events {
+				m.Events = append(m.Events, &tracepb.Span_Event{
+					Name: event.Name, TimeUnixNano: uint64(event.Time.UnixNano()),
+					Attributes: slab.convert(event.Attributes),
+				})
+			}
 			if r.Error != "" {
 				m.Status = &tracepb.Status{Code: statusError, Message: r.Error}
 			}

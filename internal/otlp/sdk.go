@@ -26,6 +26,9 @@ func (b *Batch) SDK() []sdktrace.ReadOnlySpan {
 			if r.parentID.IsValid() {
 				stub.Parent = self.WithSpanID(r.parentID)
 			}
+			for _, e := range r.Events {
+				stub.Events = append(stub.Events, sdktrace.Event{Name: e.Name, Time: e.Time, Attributes: e.Attributes})
+			}
 			if r.Error != "" {
 				stub.Status = sdktrace.Status{Code: codes.Error, Description: r.Error}
 			}

@@ -1,0 +1,61 @@
+package compare
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/klog2otel/klog2otel/internal/render/waterfall"
+)
+
+// A Row is a line of both waterfalls, or of one alone.
+type Row struct {
+	A, B *waterfall.Row
+	Last bool // among its siblings
+}
+
+// Either returns a side that the row has.
+func (r Row) Either() *waterfall.Row { return cmp.Or(r.A, r.B) }
+
+// Align pairs rows that have the same path of names, the first with the first.
+func Align(a, b []waterfall.Row) (rows []Row) {
+	// Each side of a match is a row and all that is below it.
+	type match struct{ a, b []waterfall.Row }
+	var matches []match
+	for _, tree := range trees(a) {
+		matches = append(matches, match{a: tree})
+	}
+	next := 0
+	for _, tree := range trees(b) {
+		i := slices.IndexFunc(matches, func(m match) bool { return m.b == nil && m.a[0].Name == tree[0].Name })
+		if i < 0 {
+			for i = next; i < len(matches) && matches[i].b == nil && matches[i].a[0].From < tree[0].From; {
+				i++
+			}
+			matches = slices.Insert(matches, i, match{})
+		}
+		matches[i].b, next = tree, i+1
+	}
+	for i, m := range matches {
+		row := Row{Last: i == len(matches)-1}
+		if m.a != nil {
+			row.A, m.a = &m.a[0], m.a[1:]
+		}
+		if m.b != nil {
+			row.B, m.b = &m.b[0], m.b[1:]
+		}
+		rows = append(append(rows, row), Align(m.a, m.b)...)
+	}
+	return rows
+}
+
+// trees cuts rows before each that is as shallow as the first.
+func trees(rows []waterfall.Row) (trees [][]waterfall.Row) {
+	for len(rows) > 0 {
+		n := 1
+		for n < len(rows) && rows[n].Depth > rows[0].Depth {
+			n++
+		}
+		trees, rows = append(trees, rows[:n]), rows[n:]
+	}
+	return trees
+}

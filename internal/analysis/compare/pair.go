@@ -1,0 +1,107 @@
+package compare
+
+import (
+	"cmp"
+	"maps"
+	"math"
+	"slices"
+
+	"go.opentelemetry.io/otel/attribute"
+	"go.opentelemetry.io/otel/trace"
+
+	"github.com/klog2otel/klog2otel/internal/analysis/stats"
+	"github.com/klog2otel/klog2otel/internal/render/waterfall"
+	"github.com/klog2otel/klog2otel/spans"
+)
+
+// A Pair is a request, A, set against another, B. In its JSON, which users
+// script against, B is before and A is after.
+type Pair struct {
+	A, B *spans.Trace `json:"-"`
+	Rows []Row        `json:"-"`
+
+	Request trace.TraceID `json:"request"`
+	Against trace.TraceID `json:"against"`
+
+	// TypicalOf is the number of requests that B is the median of, or 0.
+	TypicalOf int `json:"typical_of,omitempty"`
+
+	Changes    []Gain       `json:"changes"` // by the time explained
+	Attributes []Difference `json:"attributes"`
+	Link       string       `json:"jaeger_url"`
+}
+
+// A Gain is one Part in both requests.
+type Gain struct {
+	Operation   string       `json:"operation"`
+	Span        string       `json:"span"`
+	Before      stats.Length `json:"before_ms"`
+	After       stats.Length `json:"after_ms"`
+	Explained   stats.Length `json:"explained_ms"`
+	Significant bool         `json:"significant"` // two requests never are
+}
+
+// A Difference is an attribute with other values in the two. Either may be empty.
+type Difference struct {
+	Span    string `json:"span"`
+	Key     string `json:"key"`
+	Request string `json:"request"`
+	Against string `json:"against"`
+}
+
+// Two compares a with b.
+func Two(a, b *spans.Trace) *Pair {
+	p := &Pair{A: a, B: b, Request: a.ID, Against: b.ID, Rows: Align(waterfall.Rows(a), waterfall.Rows(b)), Attributes: []Difference{}}
+	for _, part := range Parts(a) {
+		p.Changes = append(p.Changes, Gain{Operation: a.Root.Name, Span: part.Name, After: part.Length, Explained: part.Own})
+	}
+	for n, part := range Parts(b) {
+		i := slices.IndexFunc(p.Changes, func(g Gain) bool { return g.Span == part.Name || n == 0 })
+		if i < 0 {
+			i, p.Changes = len(p.Changes), append(p.Changes, Gain{Operation: a.Root.Name, Span: part.Name})
+		}
+		p.Changes[i].Before += part.Length
+		p.Changes[i].Explained -= part.Own
+	}
+	slices.SortStableFunc(p.Changes, func(a, b Gain) int {
+		return cmp.Compare(math.Abs(float64(b.Explained)), math.Abs(float64(a.Explained)))
+	})
+
+	p.addDifferences(a.Root.Name, comparableOf(a.Root, true), comparableOf(b.Root, true))
+	for _, row := range p.Rows {
+		if row.A != nil && row.B != nil && row.A.Span != nil && row.B.Span != nil {
+			p.addDifferences(row.A.Name, comparableOf(row.A.Span, false), comparableOf(row.B.Span, false))
+		}
+	}
+	return p
+}
+
+func (p *Pair) addDifferences(span string, a, b map[string]string) {
+	all := maps.Clone(a)
+	maps.Copy(all, b)
+	for _, key := range slices.Sorted(maps.Keys(all)) {
+		if a[key] != b[key] {
+			p.Attributes = append(p.Attributes, Difference{span, key, a[key], b[key]})
+		}
+	}
+}
+
+// NotCompared are the attributes that differ between any two requests, or that
+// repeat what a waterfall shows.
+var NotCompared = []attribute.Key{
+	spans.KeyAuditID, "UID", spans.KeyTraceNumber, spans.KeyPrintedMS, spans.KeyName, spans.KeyKind, spans.KeyCause, spans.KeyEndIsBound, spans.KeyJoinedBy,
+}
+
+// comparableOf returns a span's attributes, and those of its process if asked.
+func comparableOf(s *spans.Span, withResource bool) map[string]string {
+	all, values := s.Attributes, map[string]string{}
+	if withResource {
+		all = slices.Concat(s.Resource.ToSlice(), all)
+	}
+	for _, kv := range all {
+		if !slices.Contains(NotCompared, kv.Key) {
+			values[string(kv.Key)] = kv.Value.String()
+		}
+	}
+	return values
+}

@@ -1,0 +1,86 @@
+// Package compare says what differs between two requests, or between two sets
+// of requests.
+package compare
+
+import (
+	"cmp"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/klog2otel/klog2otel/internal/analysis/stats"
+	"github.com/klog2otel/klog2otel/internal/kube"
+	"github.com/klog2otel/klog2otel/internal/render/waterfall"
+	"github.com/klog2otel/klog2otel/spans"
+)
+
+// A Part is a whole request, a nested operation with its steps folded in, or a
+// step of the request's own. Spans of one name are one Part.
+type Part struct {
+	Name   string
+	Length stats.Length
+
+	// Own is the time that no more telling part covers. From the most telling:
+	// webhooks, nested operations from the innermost, steps, the whole request.
+	Own stats.Length
+}
+
+// A piece is one span of a Part. Times count from the root's start.
+type piece struct {
+	name     string
+	from, to time.Duration
+	rank     int
+}
+
+const wholeRank, stepRank, webhookRank = 0, 1, math.MaxInt
+
+// Parts returns the whole request, then what is inside it.
+func Parts(t *spans.Trace) []Part {
+	before := t.Duration() - t.Root.Duration()
+	pieces := append(make([]piece, 0, 8), piece{t.Root.Name, -before, t.Root.Duration(), wholeRank})
+	if before > 0 {
+		pieces = append(pieces, piece{waterfall.BeforeHandler, -before, 0, stepRank})
+	}
+	pieces = appendPieces(pieces, t.Root, t.Root.Start, stepRank+1)
+	slices.SortStableFunc(pieces[1:], func(a, b piece) int { return cmp.Compare(a.from, b.from) })
+
+	parts := make([]Part, 0, len(pieces))
+	for _, p := range pieces {
+		own, reached := p.to-p.from, p.from
+		for _, other := range pieces[1:] {
+			if from, to := max(other.from, reached), min(other.to, p.to); other.rank > p.rank && to > from {
+				own, reached = own-(to-from), to
+			}
+		}
+		i := slices.IndexFunc(parts, func(part Part) bool { return part.Name == p.name })
+		switch {
+		case i < 0:
+			parts = append(parts, Part{p.name, stats.Length(p.to - p.from), stats.Length(own)})
+		case i == 0: // inside the whole already
+			parts[i].Own += stats.Length(own)
+		default:
+			parts[i].Length, parts[i].Own = parts[i].Length+stats.Length(p.to-p.from), parts[i].Own+stats.Length(own)
+		}
+	}
+	return parts
+}
+
+func appendPieces(pieces []piece, parent *spans.Span, origin time.Time, rank int) []piece {
+	for _, s := range parent.Children {
+		if s.Attribute(spans.KeyJoinedBy).AsString() == kube.JoinedByKey {
+			continue // etcd's own account of a call, which only some calls could be given
+		}
+		p := piece{waterfall.Name(s, parent), s.Start.Sub(origin), s.End.Sub(origin), rank}
+		switch {
+		case kube.IsWebhook(s):
+			p.rank = webhookRank
+		case kube.IsStep(s):
+			p.rank = stepRank
+		}
+		if p.rank != stepRank || rank == stepRank+1 {
+			pieces = append(pieces, p)
+		}
+		pieces = appendPieces(pieces, s, origin, rank+1)
+	}
+	return pieces
+}

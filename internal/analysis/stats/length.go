@@ -1,0 +1,46 @@
+package stats
+
+import (
+	"math"
+	"strconv"
+	"time"
+
+	"github.com/klog2otel/klog2otel/internal/render/term"
+)
+
+// A Length is a duration in nanoseconds whose sums cannot overflow. In JSON it
+// is a number of milliseconds.
+type Length float64
+
+// Duration returns the length, or a century and a half if it is more.
+func (l Length) Duration() time.Duration { return time.Duration(max(-1<<62, min(l, 1<<62))) }
+
+func (l Length) String() string { return term.Duration(l.Duration()) }
+
+// MarshalJSON writes milliseconds.
+func (l Length) MarshalJSON() ([]byte, error) {
+	return strconv.AppendFloat(nil, math.Round(float64(l))/1e6, 'f', -1, 64), nil
+}
+
+// Median returns the middle of sorted lengths, or 0 if there are none.
+func Median[T ~float64](sorted []T) T {
+	if len(sorted) == 0 {
+		return 0
+	}
+	return (sorted[(len(sorted)-1)/2] + sorted[len(sorted)/2]) / 2
+}
+
+// An interval is in microseconds since 1970, which reach any year that a log
+// can spell. Unlike a time.Time, it holds no pointer for the collector to scan.
+type interval struct{ from, to int64 }
+
+func between(from, to time.Time) interval { return interval{from.UnixMicro(), to.UnixMicro()} }
+
+func (i interval) length() Length { return Length(i.to-i.from) * Length(time.Microsecond) }
+
+// overlap is negative for intervals that lie apart.
+func (i interval) overlap(other interval) int64 { return min(i.to, other.to) - max(i.from, other.from) }
+
+func (i interval) hull(other interval) interval {
+	return interval{min(i.from, other.from), max(i.to, other.to)}
+}

@@ -1,0 +1,90 @@
+package stats
+
+import (
+	"slices"
+	"strings"
+
+	"go.opentelemetry.io/otel/attribute"
+	"go.opentelemetry.io/otel/trace"
+
+	"github.com/klog2otel/klog2otel/internal/kube"
+	"github.com/klog2otel/klog2otel/spans"
+)
+
+// RequestOf describes t, and keeps no part of it.
+func RequestOf(t *spans.Trace) Request {
+	id := idOf(t)
+	return Request{
+		TraceID: id, Root: t.Root.ID, AuditID: strings.Clone(t.Root.Attribute(spans.KeyAuditID).AsString()),
+		Name: strings.Clone(t.Root.Name), Client: strings.Clone(ClientOf(t)),
+		Start: t.Root.End.Add(-t.Duration()), Duration: Length(t.Duration()), Cause: CauseOf(t), Failed: t.Failed(),
+	}
+}
+
+// idOf identifies a trace that came without ids, as most need none.
+func idOf(t *spans.Trace) trace.TraceID {
+	if !t.ID.IsValid() {
+		t.Identify()
+	}
+	return t.ID
+}
+
+// CauseOf returns the cause that took most of the request's time.
+func CauseOf(t *spans.Trace) spans.Cause {
+	if len(t.Causes) == 0 {
+		return spans.Unknown
+	}
+	return t.Causes[0].Cause
+}
+
+// ClientOf returns the program in the request's user agent, without its version.
+func ClientOf(t *spans.Trace) string {
+	agent, _, _ := strings.Cut(t.Root.Attribute(spans.KeyUserAgent).AsString(), " (")
+	program, rest, _ := strings.Cut(agent, "/")
+	if version := strings.TrimPrefix(rest, "v"); version != "" && '0' <= version[0] && version[0] <= '9' {
+		return program
+	}
+	return agent
+}
+
+// leaderLease returns the namespace and name of the leader-election lock that a
+// request was for, or "". Nodes and API servers have leases too, as heartbeats.
+func leaderLease(root *spans.Span) string {
+	t := kube.TargetOf(root)
+	system := t.Namespace == "kube-system"
+	switch t.Resource {
+	case "leases":
+		identity := system && strings.HasPrefix(strings.TrimPrefix(t.Name, "kube-"), "apiserver-")
+		if t.Name == "" || t.Namespace == "kube-node-lease" || identity {
+			return ""
+		}
+	case "endpoints", "configmaps": // the locks of releases before 1.20
+		if !system || !slices.Contains([]string{"kube-scheduler", "kube-controller-manager", "cloud-controller-manager"}, t.Name) {
+			return ""
+		}
+	default:
+		return ""
+	}
+	return t.Namespace + "/" + t.Name
+}
+
+// valuesOf returns the root's value for key or, if it has none, the distinct
+// values of the other spans. There is always one, which may be empty.
+func valuesOf(t *spans.Trace, key attribute.Key) (values []string) {
+	for span := range t.All() {
+		value := span.Attribute(key)
+		if value.Type() == attribute.EMPTY {
+			value, _ = span.Resource.Value(key)
+		}
+		if value.Type() == attribute.EMPTY || slices.Contains(values, value.String()) {
+			continue
+		}
+		if values = append(values, value.String()); span == t.Root {
+			break
+		}
+	}
+	if values == nil {
+		return []string{""}
+	}
+	return values
+}

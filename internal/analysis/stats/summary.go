@@ -1,0 +1,142 @@
+package stats
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"time"
+
+	"go.opentelemetry.io/otel/trace"
+
+	"github.com/klog2otel/klog2otel/internal/evidence/etcdlog"
+	"github.com/klog2otel/klog2otel/spans"
+)
+
+// A Summary is about the clients' requests or, if there are none, about the
+// background blocks. Users script against its JSON.
+type Summary struct {
+	Requests    int `json:"requests"`
+	Background  int `json:"background"`
+	LongRunning int `json:"long_running"`
+	Errors      int `json:"errors"`
+
+	Start   time.Time              `json:"start,omitzero"`
+	End     time.Time              `json:"end,omitzero"`
+	Total   Length                 `json:"total_ms"`
+	ByCause map[spans.Cause]Length `json:"cause_ms"`
+
+	Operations []Group `json:"operations"`
+	Webhooks   []Group `json:"webhooks"`
+	Clients    []Group `json:"clients"`
+	By         string  `json:"by,omitempty"`
+	Groups     []Group `json:"groups,omitempty"`
+
+	Stalls       []Stall   `json:"stalls"`   // in order of time
+	Episodes     []Episode `json:"episodes"` // the longest stalled first
+	FailedLeases []Count   `json:"failed_leases"`
+	EtcdWarnings []Warning `json:"etcd_warnings"`
+	Slowest      []Request `json:"slowest"`
+
+	// Events are those of etcd between Start and End.
+	Events []etcdlog.Event `json:"-"`
+
+	collector *Collector
+	zone      *time.Location
+	stallOf   []int32 // for each record, an index in Stalls or -1
+}
+
+// A Request is a line about one. It starts when it arrived, which an audit log
+// can put before the start of its root.
+type Request struct {
+	TraceID  trace.TraceID `json:"trace_id"`
+	AuditID  string        `json:"audit_id"`
+	Name     string        `json:"name"`
+	Client   string        `json:"client"`
+	Start    time.Time     `json:"start"`
+	Duration Length        `json:"duration_ms"`
+	Failed   bool          `json:"failed"`
+	Cause    spans.Cause   `json:"cause"`
+
+	// Inferred is the cause of the stall that a request of unknown cause fell in.
+	Inferred spans.Cause `json:"inferred_cause,omitempty"`
+
+	// Root tells apart requests whose client gave them one audit-id.
+	Root trace.SpanID `json:"-"`
+
+	number int
+}
+
+// Summary gives its times in zone. The events are in order of time.
+func (c *Collector) Summary(events []etcdlog.Event, zone *time.Location) *Summary {
+	p := &c.requests
+	if p.count == 0 {
+		p = &c.background
+	}
+	p.trim(c.Slowest)
+	s := &Summary{
+		Requests: c.requests.count, Background: c.background.count, LongRunning: c.longRunning, Errors: p.errors,
+		ByCause:    map[spans.Cause]Length{},
+		Operations: p.operations.groups(), Webhooks: c.webhooks.groups(), Clients: p.clients.groups(),
+		By: string(c.By), Groups: p.groups.groups(),
+		Slowest:   append([]Request{}, p.slowest...),
+		collector: c, zone: zone,
+	}
+	if p.count > 0 {
+		s.Start, s.End = s.time(p.extent.from), s.time(p.extent.to)
+	}
+	for _, operation := range s.Operations {
+		s.Total += operation.Total
+	}
+	for cause, length := range p.byCause {
+		if length > 0 {
+			s.ByCause[c.cause(uint16(cause))] = length
+		}
+	}
+	leases := map[uint16]int{}
+	for i := range c.records {
+		if r := &c.records[i]; r.failedForLease {
+			leases[r.lease]++
+		}
+	}
+	s.FailedLeases = c.leases.counts(leases)
+
+	s.findStalls()
+	s.placeEvents(events, p.extent)
+	s.findEpisodes()
+	for i := range s.Slowest {
+		r := &s.Slowest[i]
+		r.Start = r.Start.In(zone)
+		if stall := s.StallOf(r.number); stall >= 0 && r.Cause == spans.Unknown {
+			r.Inferred = s.Stalls[stall].Cause
+		}
+	}
+	return s
+}
+
+func (c *Collector) cause(number uint16) spans.Cause { return spans.Cause(c.causes.All[number]) }
+
+func (s *Summary) time(microseconds int64) time.Time { return time.UnixMicro(microseconds).In(s.zone) }
+
+// counts reports whether a record is among those summarised.
+func (s *Summary) counts(r *record) bool { return r.isRequest || s.Requests == 0 }
+
+// Count returns the number of requests, or else of background blocks.
+func (s *Summary) Count() int { return cmp.Or(s.Requests, s.Background) }
+
+// Causes returns the keys of ByCause, largest share first.
+func (s *Summary) Causes() []spans.Cause { return largestFirst(s.ByCause) }
+
+func largestFirst(byCause map[spans.Cause]Length) []spans.Cause {
+	return slices.SortedFunc(maps.Keys(byCause), func(a, b spans.Cause) int {
+		return cmp.Or(cmp.Compare(byCause[b], byCause[a]), cmp.Compare(a, b))
+	})
+}
+
+// StallOf returns the index in Stalls of the stall that a trace was in, or -1.
+// The number is the one that [Collector.Add] returned.
+func (s *Summary) StallOf(number int) int {
+	if number < 0 {
+		return -1
+	}
+	return int(s.stallOf[number])
+}

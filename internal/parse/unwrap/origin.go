@@ -1,0 +1,200 @@
+package unwrap
+
+import (
+	"math"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/klog2otel/klog2otel/internal/parse/block"
+)
+
+// maxContext bounds the text on each side of a message that is searched for
+// its source and time.
+const maxContext = 4 << 10
+
+var timeOfDay = regexp.MustCompile(`\d\d:\d\d:\d\d`)
+
+// An Origin is what the wrappers say about a message.
+type Origin struct {
+	Position
+	Source Source
+	Stamp  time.Time // absolute, or zero
+}
+
+// readPrefix learns from the words that a tool put before a plain message,
+// such as "Dec 25 16:38:06 cp-1 k3s[812]: " or "[pod/name/container] ".
+func (o *Origin) readPrefix(prefix string, coloured bool) {
+	prefix = strings.TrimSpace(prefix[max(0, len(prefix)-maxContext):])
+	if open := strings.LastIndexByte(prefix, '{'); open >= 0 && strings.HasSuffix(prefix, "}") && !strings.HasSuffix(prefix[:open], "=") {
+		o.readPairs(prefix[open:]) // Loki's labels
+		prefix = prefix[:open]
+	}
+	words := strings.FieldsFunc(prefix, func(r rune) bool { return r <= ' ' || r == ',' || r == '"' })
+	// Where newlines are lost, all but the last few belong to the line before.
+	words = words[max(0, len(words)-6):]
+	var names []string
+	for i, word := range words {
+		switch {
+		case o.readStamp(word):
+		case strings.HasPrefix(word, "[pod/"):
+			pod, container, _ := strings.Cut(strings.TrimSuffix(word[len("[pod/"):], "]"), "/")
+			setName(&o.Source.Pod, pod)
+			setName(&o.Source.Container, container)
+		case i >= max(2, len(words)-2) && strings.HasSuffix(word, ":") && timeOfDay.MatchString(words[i-2]):
+			unit, _, _ := strings.Cut(strings.TrimSuffix(word, ":"), "[")
+			if isName(unit) && isName(words[i-1]) { // syslog: time, host, unit
+				setName(&o.Source.Host, words[i-1])
+				setName(&o.Source.Unit, unit)
+				names = nil
+			}
+		case strings.Contains(word, ".log"):
+			o.Source = SourceOfPath(strings.Clone(word)).Or(o.Source)
+		case isName(word):
+			names = append(names, word)
+		}
+	}
+	o.readNames(names, coloured)
+}
+
+// readNames learns from bare words, which could be anybody's prose. It takes
+// stern's "[namespace] pod container", and a log stream named after a server.
+func (o *Origin) readNames(names []string, coloured bool) {
+	n := len(names)
+	switch {
+	case (n == 2 || n == 3) && (coloured || strings.HasPrefix(names[n-2], names[n-1]+"-")):
+		if n == 3 {
+			setName(&o.Source.Namespace, names[0])
+		}
+		setName(&o.Source.Pod, names[n-2])
+		setName(&o.Source.Container, names[n-1])
+	case n == 1 && strings.HasPrefix(names[0], "kube-apiserver-"):
+		setName(&o.Source.Instance, names[0])
+	}
+}
+
+// readPairs learns from "key": "value" and key=value, however often quoted.
+func (o *Origin) readPairs(text string) {
+	const padding = `\" `
+	for {
+		sign := strings.IndexAny(text, ":=")
+		if sign < 0 {
+			return
+		}
+		key := strings.TrimRight(text[:sign], padding)
+		start := len(key)
+		for start > 0 && isNameByte(key[start-1]) {
+			start--
+		}
+		text = text[sign+1:]
+		value := strings.TrimLeft(text, padding)
+		quoted := strings.Contains(text[:len(text)-len(value)], `"`)
+		end := 0
+		for end < len(value) && (isNameByte(value[end]) || value[end] == ':' || value[end] == '+') {
+			end++
+		}
+		if quoted && strings.HasPrefix(value[end:], " ") {
+			continue // free text, such as the message
+		}
+		o.readPair(key[start:], value[:end])
+		text = value[end:]
+	}
+}
+
+func (o *Origin) readPair(key, value string) {
+	key = strings.TrimPrefix(strings.TrimPrefix(strings.ToLower(key), "kubernetes."), "k8s.")
+	switch key {
+	case "pod", "pod_name", "podname", "pod.name":
+		setName(&o.Source.Pod, value)
+	case "namespace", "namespace_name", "podnamespace", "namespace.name":
+		setName(&o.Source.Namespace, value)
+	case "container", "container_name", "containername", "container.name":
+		setName(&o.Source.Container, value)
+	case "host", "hostname", "_hostname", "host.name", "node", "node_name", "nodename", "node.name", "computer":
+		setName(&o.Source.Host, value)
+	case "syslog_identifier":
+		setName(&o.Source.Unit, value)
+	case "unit", "_systemd_unit":
+		if o.Source.Unit == "" {
+			setName(&o.Source.Unit, strings.TrimSuffix(value, ".service"))
+		}
+	case "logstreamname", "logstream", "@logstream":
+		setName(&o.Source.Instance, value)
+	case "ts", "time", "timestamp", "@timestamp", "timegenerated", "__realtime_timestamp":
+		if !o.readStamp(value) {
+			o.readEpoch(value)
+		}
+	}
+}
+
+// readStamp takes an ISO 8601 time with a zone. One without says nothing new.
+func (o *Origin) readStamp(word string) bool {
+	if len(word) < len("2006-01-02T15:04:05Z") || word[10] != 'T' {
+		return false
+	}
+	for _, layout := range [...]string{time.RFC3339, "2006-01-02T15:04:05Z0700"} {
+		if stamp, err := time.Parse(layout, word); err == nil {
+			o.Stamp = stamp
+			return true
+		}
+	}
+	return false
+}
+
+// readEpoch takes a Unix time in seconds or any finer unit.
+func (o *Origin) readEpoch(word string) {
+	seconds, err := strconv.ParseFloat(word, 64)
+	if err != nil || math.IsNaN(seconds) || seconds < 1e9 || seconds > 1e19 {
+		return
+	}
+	for seconds > 1e11 {
+		seconds /= 1000
+	}
+	o.Stamp = time.UnixMicro(int64(seconds * 1e6))
+}
+
+// readRecord learns from the text on both sides of a string, as far as the
+// neighbouring records if there are several on the line.
+func (o *Origin) readRecord(before, after string, coloured bool) {
+	before = before[max(0, len(before)-maxContext):]
+	for i := recordBoundary(before); i >= 0; i = recordBoundary(before) {
+		before = before[i:]
+	}
+	after = after[:min(len(after), maxContext)]
+	for _, end := range [...]func(string) int{recordBoundary, block.Index} {
+		if i := end(after); i >= 0 {
+			after = after[:i]
+		}
+	}
+	if outside := strings.IndexAny(before, `{"`); outside > 0 {
+		o.readPrefix(before[:outside], coloured)
+	}
+	o.readPairs(before)
+	o.readPairs(after)
+}
+
+// recordBoundary returns the offset of the second brace in "},{", or -1.
+func recordBoundary(text string) int {
+	for rest := text; ; {
+		_, after, found := strings.Cut(rest, "}")
+		if !found {
+			return -1
+		}
+		if rest = strings.TrimLeft(after, ", \t\r\n"); strings.HasPrefix(rest, "{") {
+			return len(text) - len(rest)
+		}
+	}
+}
+
+// cutKlogHeader splits the text before a message where klog's own header
+// begins. The header is empty if there is none.
+func cutKlogHeader(before string) (prefix, header string) {
+	const longestHeader = 100
+	for i := len(before) - len("I1225 16:38:43.146944"); i >= max(0, len(before)-longestHeader); i-- {
+		if before[i+5] == ' ' && block.IsKlogHeader(before[i:]) {
+			return before[:i], before[i:]
+		}
+	}
+	return before, ""
+}

@@ -1,0 +1,198 @@
+// Package unwrap finds the pieces of blocks in a log as people keep it.
+//
+// It has no reader for any one vendor. [Records] undoes how lines were cut,
+// and a [Scanner] decodes the strings that a piece lies in and learns its
+// source and time from whatever surrounds it.
+package unwrap
+
+import (
+	"bytes"
+	"regexp"
+	"strings"
+	"time"
+
+	"github.com/klog2otel/klog2otel/internal/parse/block"
+)
+
+// A Scanner turns a stream of bytes into pieces and remarks.
+type Scanner struct {
+	*Records
+	config   Config
+	stamp    time.Time // what WriteLine was told
+	coloured bool      // the record being read had colour codes
+	broken   *brokenPiece
+
+	// These are fields so that no piece costs an allocation.
+	origin Origin
+	piece  block.Piece
+}
+
+// Config says what a Scanner looks for and where it goes.
+type Config struct {
+	Piece func(*block.Piece, *Origin) // neither outlives the call
+
+	// Phrases mark the lines outside blocks that Remark receives.
+	Phrases *Phrases
+	Remark  func(Remark)
+}
+
+// NewScanner returns a Scanner that is ready for Write.
+func NewScanner(config Config) *Scanner {
+	s := &Scanner{config: config}
+	s.Records = newRecords(s.record, findMarker, config.Phrases.find)
+	return s
+}
+
+// WriteLine takes whole lines whose time is known, as a log pipeline has them.
+func (s *Scanner) WriteLine(text []byte, stamp time.Time) {
+	s.stamp = stamp
+	_, _ = s.Write(text)
+	if !bytes.HasSuffix(text, []byte("\n")) {
+		_, _ = s.Write([]byte("\n"))
+	}
+}
+
+// Close hands on whatever is unfinished.
+func (s *Scanner) Close() {
+	s.Records.Close()
+	s.abandon()
+}
+
+// Held returns the offset of the first byte that is not yet dealt with.
+func (s *Scanner) Held() int64 {
+	if s.broken != nil {
+		return min(s.broken.origin.Offset, s.Records.Held())
+	}
+	return s.Records.Held()
+}
+
+func (s *Scanner) record(record Record) {
+	text := string(record.Text)
+	s.coloured = strings.IndexByte(text, '\x1b') >= 0
+	text = Clean(text)
+	if s.broken != nil && s.resume(text) {
+		return
+	}
+	s.origin = Origin{Position: record.Position, Source: s.source, Stamp: record.Stamp}
+	if record.Stamp.IsZero() {
+		s.origin.Stamp = s.stamp
+	}
+	s.scan(text, &s.origin, enclosure{})
+}
+
+var colourCode = regexp.MustCompile("\x1b\\[[0-9;]*[mK]")
+
+// Clean undoes what terminals, syslog and web pages do to text.
+func Clean(text string) string {
+	if strings.IndexByte(text, '\x1b') >= 0 {
+		text = colourCode.ReplaceAllLiteralString(text, "")
+	}
+	if strings.IndexByte(text, '#') >= 0 && strings.Contains(text, "#012Trace[") {
+		text = strings.NewReplacer("#012", "\n", "#011", "\t").Replace(text)
+	}
+	if strings.IndexByte(text, 0xC2) >= 0 {
+		text = strings.ReplaceAll(text, "\u00a0", " ")
+	}
+	return text
+}
+
+// An enclosure describes the strings that the text being scanned came out of.
+type enclosure struct {
+	depth   int
+	quoting quoting // the outermost
+	lead    string  // what preceded the piece in the outermost
+}
+
+// emptyName would pass for CSV's doubled mark.
+const emptyName = `"" `
+
+func (s *Scanner) scan(text string, origin *Origin, around enclosure) {
+	size := len(text)
+	for {
+		at := block.Index(text)
+		if at < 0 {
+			s.remarks(text, origin)
+			return
+		}
+		before, rest := text[:at], text[at:]
+		s.remarks(before, origin)
+		if inClientsValue(before) {
+			text = rest[stringEnd(rest):]
+			continue
+		}
+		_, name := block.Opening(rest)
+		if q := quotingOf(rest[name:]); q != plain && around.depth < maxQuotings && !strings.HasPrefix(rest[name:], emptyName) {
+			var inner string
+			inner, text = q.decode(rest)
+			origin.readRecord(before, text, s.coloured)
+			s.scan(Clean(inner), origin, around.inside(q, before))
+			continue
+		}
+		if prefix, _ := cutKlogHeader(before); len(prefix) > 1 {
+			origin.readPrefix(prefix, s.coloured)
+		}
+		n, whole := block.Cut(rest)
+		piece := rest[:n]
+		text = rest[n:]
+		if size > 2*n+256 {
+			piece = strings.Clone(piece) // or it would keep a long line in memory
+		}
+		if !whole && text == "" && block.MayContinue(piece) {
+			if around.depth == 0 {
+				around.lead = before
+			}
+			s.await(piece, origin, around)
+			return
+		}
+		s.emit(piece, origin)
+	}
+}
+
+func (e enclosure) inside(q quoting, before string) enclosure {
+	if e.depth == 0 {
+		e.quoting, e.lead = q, before
+	}
+	e.depth++
+	return e
+}
+
+func (s *Scanner) emit(text string, origin *Origin) {
+	if s.broken != nil && strings.HasPrefix(text, s.broken.marker) {
+		s.abandon()
+	}
+	s.piece = block.Parse(text)
+	s.config.Piece(&s.piece, origin)
+}
+
+var clientsValue = regexp.MustCompile(`(?:userAgent|audit-?ID)\\*"?[=:] ?(\\*)"`)
+
+// inClientsValue reports whether before ends inside a user agent or audit-id
+// that a request log or an audit event quotes. A client could spell out a
+// whole block there.
+func inClientsValue(before string) bool {
+	before = before[max(0, len(before)-maxContext):]
+	if !strings.Contains(before, "userAgent") && !strings.Contains(before, "ID") {
+		return false
+	}
+	for _, m := range clientsValue.FindAllStringSubmatchIndex(before, -1) {
+		if !closesString(before[m[1]:], m[3]-m[2]) {
+			return true
+		}
+	}
+	return false
+}
+
+// closesString reports whether text holds the mark that ends a string whose
+// opening mark came after that many backslashes.
+func closesString(text string, backslashes int) bool {
+	for {
+		head, rest, found := strings.Cut(text, `"`)
+		if !found {
+			return false
+		}
+		if (len(head)-len(strings.TrimRight(head, `\`)))%(2*backslashes+2) == backslashes {
+			return true
+		}
+		text = rest
+	}
+}

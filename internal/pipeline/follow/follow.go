@@ -1,0 +1,97 @@
+// Package follow converts logs as they grow, and delivers each span at least once.
+//
+// One goroutine reads and converts. It hands parcels to a second, which sends
+// them, and it stops reading when that one is held up: the log is the queue. A
+// parcel's checkpoint reaches a third, which saves it, only when the receiver has
+// answered for every span before it.
+package follow
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"time"
+
+	"github.com/klog2otel/klog2otel/internal/otlp/deliver"
+	"github.com/klog2otel/klog2otel/internal/pipeline/engine"
+	"github.com/klog2otel/klog2otel/internal/pipeline/metrics"
+	"github.com/klog2otel/klog2otel/internal/render/term"
+	"github.com/klog2otel/klog2otel/internal/source/state"
+	"github.com/klog2otel/klog2otel/spans"
+)
+
+// After the signal to stop, reading goes on for at most lastReading, and sending
+// for at most Drain: well within the 10 s that Docker allows.
+const (
+	lastReading = 2 * time.Second
+	Drain       = 5 * time.Second
+)
+
+// ErrNoBlock says that all the pipes have ended, and none held a block.
+var ErrNoBlock = errors.New("no Trace[…] block found")
+
+// A Pipe is a log that can be read only once.
+type Pipe struct {
+	Name string
+	Open func() (io.ReadCloser, error)
+}
+
+// Config says what to follow, and where its spans go.
+type Config struct {
+	Patterns []string // absolute paths and globs
+	Pipes    []Pipe
+	FromEnd  bool         // where to begin if there is no state yet
+	Store    *state.Store // may be nil
+
+	Options engine.Options
+	Choose  func(*spans.Trace) bool // may change the trace
+	Connect func(context.Context, deliver.Policy) (*deliver.Sender, error)
+
+	Log     *slog.Logger
+	Metrics *metrics.Metrics
+}
+
+// Run follows until ctx is done or, if there are only pipes, until they end.
+func Run(ctx context.Context, config Config) error {
+	drain, abandon := context.WithCancelCause(context.WithoutCancel(ctx))
+	defer abandon(nil)
+	defer context.AfterFunc(ctx, func() {
+		config.Log.Info("stopping")
+		time.AfterFunc(Drain, func() { abandon(fmt.Errorf("the receiver did not take them within %v of the signal to stop", Drain)) })
+	})()
+
+	s, err := newSender(drain, config)
+	if err != nil {
+		return err
+	}
+	r, err := newReader(config, s)
+	if err != nil {
+		s.close()
+		return err
+	}
+	defer r.tailer.Close()
+	saved := startSaver(config, s)
+	readErr := r.run(ctx)
+	outcome := s.close()
+	saveErr := saved()
+
+	config.Log.Info("stopped", "blocks", r.engine.Counts.Blocks, "warnings", r.engine.Counts.Warnings,
+		"spans_sent", outcome.Accepted, "spans_rejected", outcome.Rejected, "spans_unsent", outcome.Abandoned)
+	// A service that is told to stop has not failed by what was rejected long ago.
+	undelivered := 0
+	if config.Store == nil || len(config.Pipes) > 0 {
+		undelivered += outcome.Abandoned
+	}
+	if ctx.Err() == nil {
+		undelivered += outcome.Rejected
+	}
+	if undelivered > 0 {
+		err = fmt.Errorf("%s not delivered: %w", term.Count(undelivered, "span"), outcome.Err)
+	}
+	if ctx.Err() == nil && readErr == nil && r.engine.Counts.Blocks == 0 {
+		return ErrNoBlock
+	}
+	return errors.Join(readErr, err, saveErr)
+}

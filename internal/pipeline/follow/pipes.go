@@ -1,0 +1,152 @@
+package follow
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"slices"
+	"time"
+
+	"github.com/klog2otel/klog2otel/internal/source/tail"
+)
+
+// pipeChunk is less than a pipe holds, so a shorter read has emptied it.
+const pipeChunk = 16 << 10
+
+// pipes brings the reads of all pipes, which block, to the reader's goroutine.
+type pipes struct {
+	all     []*pipe
+	chunks  chan chunk
+	pending *chunk
+	done    chan struct{}
+	log     *slog.Logger
+	err     error
+}
+
+type pipe struct {
+	Pipe
+	stream  tail.Stream
+	written int64
+	fed     time.Time
+}
+
+type chunk struct {
+	from *pipe
+	text []byte
+	at   time.Time
+	err  error // io.EOF at the end
+}
+
+func startPipes(given []Pipe, open func() tail.Stream, log *slog.Logger) *pipes {
+	ps := &pipes{chunks: make(chan chunk), done: make(chan struct{}), log: log}
+	for _, one := range given {
+		p := &pipe{Pipe: one, stream: open()}
+		p.stream.NextFile(p.Name)
+		ps.all = append(ps.all, p)
+		go func() { ps.pass(chunk{from: p, err: ps.pump(p)}) }()
+	}
+	return ps
+}
+
+func (ps *pipes) pump(p *pipe) error {
+	source, err := p.Open()
+	if err != nil {
+		return err
+	}
+	defer source.Close()
+	buffer := make([]byte, pipeChunk)
+	for least := len(tail.ByteOrderMark); ; least = 1 {
+		n, err := io.ReadAtLeast(source, buffer, least)
+		text := buffer[:n]
+		if least > 1 {
+			if err := tail.CheckText(text); err != nil {
+				return err
+			}
+			text = bytes.TrimPrefix(text, []byte(tail.ByteOrderMark))
+		}
+		if errors.Is(err, io.ErrUnexpectedEOF) || len(text) > 0 && !ps.pass(chunk{from: p, text: bytes.Clone(text), at: time.Now()}) {
+			return io.EOF
+		} else if err != nil {
+			return err
+		}
+	}
+}
+
+func (ps *pipes) pass(c chunk) bool {
+	select {
+	case ps.chunks <- c:
+		return true
+	case <-ps.done:
+		return false
+	}
+}
+
+// wait returns when a pipe has something, when stop is closed, or in the end.
+func (ps *pipes) wait(stop <-chan struct{}, longest time.Duration) {
+	select {
+	case c := <-ps.chunks:
+		ps.pending = &c
+	case <-stop:
+	case now := <-time.After(longest):
+		for _, p := range ps.all {
+			// A pipe that was held up needs a moment to show that it has more.
+			if !ps.poll() && now.Sub(p.fed) >= busyPoll/2 {
+				p.stream.Idle(now)
+			}
+		}
+	}
+}
+
+func (ps *pipes) poll() bool {
+	if ps.pending == nil {
+		select {
+		case c := <-ps.chunks:
+			ps.pending = &c
+		default:
+		}
+	}
+	return ps.pending != nil
+}
+
+// read passes a chunk that is ready to its stream, and returns its length.
+func (ps *pipes) read() int {
+	if !ps.poll() {
+		return 0
+	}
+	c, p := ps.pending, ps.pending.from
+	ps.pending = nil
+	if c.err != nil {
+		if !errors.Is(c.err, io.EOF) {
+			ps.log.Error("cannot read", "path", p.Name, "error", c.err)
+			ps.err = errors.Join(ps.err, fmt.Errorf("%s: %w", p.Name, c.err))
+		}
+		p.stream.Close()
+		ps.all = slices.DeleteFunc(ps.all, func(other *pipe) bool { return other == p })
+		return 0
+	}
+	_, _ = p.stream.Write(c.text) // never fails
+	p.written, p.fed = p.written+int64(len(c.text)), time.Now()
+	if len(c.text) < pipeChunk {
+		p.stream.Idle(c.at)
+	}
+	return len(c.text)
+}
+
+func (ps *pipes) open() bool { return len(ps.all) > 0 }
+
+func (ps *pipes) holding() bool {
+	return slices.ContainsFunc(ps.all, func(p *pipe) bool { return p.stream.Held() < p.written })
+}
+
+// close hands out all that the streams hold, since a pipe cannot be read again,
+// and returns why pipes have failed.
+func (ps *pipes) close() error {
+	ps.read()
+	close(ps.done)
+	for _, p := range ps.all {
+		p.stream.Close()
+	}
+	return ps.err
+}

@@ -1,0 +1,173 @@
+package follow
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"golang.org/x/time/rate"
+
+	"github.com/klog2otel/klog2otel/internal/pipeline/engine"
+	"github.com/klog2otel/klog2otel/internal/pipeline/metrics"
+	"github.com/klog2otel/klog2otel/internal/source/state"
+	"github.com/klog2otel/klog2otel/internal/source/tail"
+	"github.com/klog2otel/klog2otel/spans"
+)
+
+const (
+	// Files are polled faster while a block waits for the lines that follow it.
+	idlePoll = 250 * time.Millisecond
+	busyPoll = 90 * time.Millisecond
+
+	// settling is a little longer than that wait.
+	settling = 500 * time.Millisecond
+
+	// These bound a parcel, and so the memory held through an outage.
+	parcelTraces = 64
+	parcelBytes  = 1 << 20
+)
+
+// A reader turns files and pipes into parcels.
+type reader struct {
+	Config
+	engine *engine.Engine
+	tailer *tail.Tailer
+	pipes  *pipes
+	sender *sender
+
+	next       parcel
+	checkpoint state.State // of the last parcel
+	scanned    time.Time
+	status     tail.Status
+	blocks     int // as last told to the metrics
+}
+
+func newReader(config Config, s *sender) (*reader, error) {
+	r := &reader{Config: config, sender: s}
+	often := newLogLimit()
+	r.engine = &engine.Engine{Trace: r.take, Warn: func(w engine.Warning) {
+		r.Metrics.Warnings.Inc()
+		if often.Allow() {
+			r.Log.Warn(w.Cause, "file", w.File, "line", w.Line)
+		}
+	}}
+	open := func() tail.Stream { return r.engine.Open(r.Options) }
+	files := tail.Config{Patterns: r.Patterns, FromEnd: r.FromEnd, Open: open, Log: r.Log}
+	if r.Store != nil {
+		switch saved, err := r.Store.Load(); {
+		case errors.Is(err, state.ErrDamaged):
+			r.Log.Warn("reading the logs again from their start", "error", err)
+			files.FromEnd = false
+		case err != nil:
+			return nil, err
+		case saved != nil:
+			files.Resume, files.FromEnd = *saved, false
+		}
+	}
+	r.tailer = tail.New(files)
+	for r.scan(); !r.tailer.Started(); r.scan() {
+		time.Sleep(busyPoll) // a rotation is under way
+	}
+	r.checkpoint = r.tailer.Checkpoint()
+	if r.Store != nil {
+		// This fails early on a read-only disk, and fixes where the end was.
+		if err := r.Store.Save(r.checkpoint); err != nil {
+			return nil, cannotSave(err)
+		}
+	}
+	r.pipes = startPipes(r.Pipes, open, r.Log)
+	return r, nil
+}
+
+// newLogLimit keeps a flood in the followed log from becoming one in this
+// program's. The metrics count every event.
+func newLogLimit() *rate.Limiter { return rate.NewLimiter(rate.Every(10*time.Second), 20) }
+
+func (r *reader) take(t *spans.Trace) {
+	if r.Metrics.Observe(t); r.Choose(t) {
+		r.next.traces = append(r.next.traces, t)
+	}
+}
+
+func (r *reader) run(ctx context.Context) error {
+	var stopped time.Time
+	stop := ctx.Done()
+	for r.hasInput() {
+		if stopped.IsZero() && ctx.Err() != nil {
+			stopped, stop = time.Now(), nil
+			r.scan()
+		} else if time.Since(r.scanned) >= busyPoll {
+			r.scan()
+		}
+		caughtUp := r.fill()
+		r.post()
+		busy := r.status.Holding || r.status.Unread > 0 || r.pipes.holding()
+		if since := time.Since(stopped); !stopped.IsZero() && (since >= lastReading || caughtUp && (!busy || since >= settling)) {
+			break
+		}
+		switch {
+		case !caughtUp || !r.hasInput():
+		case busy:
+			r.pipes.wait(stop, time.Until(r.scanned.Add(busyPoll)))
+		default:
+			r.pipes.wait(stop, time.Until(r.scanned.Add(idlePoll)))
+		}
+	}
+	if r.Store == nil {
+		r.tailer.Flush()
+	}
+	err := r.pipes.close()
+	r.post()
+	return err
+}
+
+func (r *reader) hasInput() bool { return len(r.Patterns) > 0 || r.pipes.open() }
+
+func (r *reader) scan() {
+	r.scanned = time.Now()
+	r.tailer.Scan(r.scanned)
+	r.report()
+}
+
+// fill reads until the next parcel is full, or there is nothing more.
+func (r *reader) fill() (caughtUp bool) {
+	for len(r.next.traces) < parcelTraces && r.next.bytes < parcelBytes {
+		n := r.tailer.Read() + r.pipes.read()
+		if n == 0 {
+			return true
+		}
+		r.next.bytes += int64(n)
+	}
+	return false
+}
+
+// post hands the next parcel to the sender. While it waits it goes on scanning,
+// so that it can tell how far behind it is, and which files it has missed.
+func (r *reader) post() {
+	p := r.next
+	r.next, p.checkpoint = parcel{}, r.tailer.Checkpoint()
+	r.sender.unanswered.Add(p.bytes)
+	r.report()
+	if len(p.traces) == 0 && p.bytes == 0 && p.checkpoint.Equal(r.checkpoint) {
+		return
+	}
+	r.checkpoint = p.checkpoint
+	for {
+		select {
+		case r.sender.parcels <- p:
+			return
+		case <-time.After(idlePoll):
+			r.scan()
+		}
+	}
+}
+
+func (r *reader) report() {
+	status := r.tailer.Status()
+	r.Metrics.Blocks.Add(float64(max(0, r.engine.Counts.Blocks-r.blocks)))
+	r.Metrics.LostFiles.Add(float64(status.Lost - r.status.Lost))
+	r.Metrics.Files.Set(float64(status.Files))
+	r.Metrics.BytesBehind.Set(float64(status.Unread + r.sender.unanswered.Load()))
+	r.Metrics.Readiness.Set(metrics.Reading, status.Problem)
+	r.status, r.blocks = status, max(r.blocks, r.engine.Counts.Blocks)
+}

@@ -1,0 +1,101 @@
+package view
+
+import (
+	"math"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/klog2otel/klog2otel/internal/analysis/compare"
+	"github.com/klog2otel/klog2otel/internal/analysis/stats"
+	"github.com/klog2otel/klog2otel/internal/render/term"
+	"github.com/klog2otel/klog2otel/spans"
+)
+
+// Pair gives its times in zone.
+func Pair(p *compare.Pair, zone *time.Location) Document {
+	requests := &Table{Columns: []Column{
+		{Heading: "Requests"}, {Heading: "Time", IsNumber: true}, {Heading: "Cause", Spare: 1}, {Heading: "Began", Spare: 2}, {Heading: "Id", whole: true},
+	}}
+	layout := clock(p.A.Root.Start.In(zone), p.B.Root.Start.In(zone))
+	for i, t := range []*spans.Trace{p.A, p.B} {
+		r := stats.RequestOf(t)
+		r.Start = r.Start.In(zone)
+		row := requestRow(r, layout)
+		row.Cells[0].Text = append(say("%c  ", "AB"[i]), row.Cells[0].Text...)
+		if r.Failed {
+			row.Notes = Notes{{quote(term.Truncate(t.Root.Error, 200)), term.Red}}
+		}
+		requests.Rows = append(requests.Rows, row)
+	}
+	attributes := &Table{Columns: []Column{{Heading: "Attributes that differ"}, {}}}
+	for _, d := range p.Attributes {
+		key := quote(d.Key)
+		if d.Span != p.A.Root.Name {
+			key = slices.Concat(key, say(" of "), quote(d.Span))
+		}
+		a, b := withoutCommonStart(d.Request, d.Against)
+		attributes.Rows = append(attributes.Rows, Row{Cells: []Cell{{Text: key}, value("A", a)}}, Row{Cells: []Cell{{}, value("B", b)}})
+	}
+	return Document{extraTime(p), requests, waterfalls{p}, attributes, link{"Jaeger's comparison, after replay:", p.Link}}
+}
+
+func value(side, text string) Cell {
+	if text == "" {
+		return plain(side + "  –")
+	}
+	return Cell{Text: append(say("%s  ", side), quote(text)...)}
+}
+
+// withoutCommonStart keeps what differs in two long values from being cut off.
+func withoutCommonStart(a, b string) (restOfA, restOfB string) {
+	const long = 32
+	n := 0
+	for n < min(len(a), len(b)) && a[n] == b[n] {
+		n++
+	}
+	if n = strings.LastIndexAny(a[:n], "/, "); n < long {
+		return a, b
+	}
+	return "…" + a[n:], "…" + b[n:]
+}
+
+// extraTime names the parts that explain a tenth of the largest difference or more.
+func extraTime(p *compare.Pair) Notes {
+	extra := stats.Length(p.A.Duration() - p.B.Duration())
+	var text Text
+	switch {
+	case extra.Duration().Milliseconds() == 0:
+		text = say("A took as long as B")
+	case extra > 0:
+		text = say("A took %s longer than B", extra)
+	default:
+		text = say("A took %s less than B", -extra)
+	}
+	least := max(math.Abs(float64(p.Changes[0].Explained))/10, float64(time.Millisecond))
+	telling := slices.DeleteFunc(slices.Clone(first(p.Changes, 3)), func(g compare.Gain) bool { return math.Abs(float64(g.Explained)) < least })
+	if len(telling) > 0 {
+		text = slices.Concat(text, say(": "), list(telling, len(telling), func(g compare.Gain) Text {
+			if g.Span == g.Operation {
+				return say("%s outside any span", signed(g.Explained))
+			}
+			return append(say("%s in ", signed(g.Explained)), quote(g.Span)...)
+		}))
+	}
+	notes := Notes{{append(text, say(".")...), term.Bold}}
+	if p.TypicalOf == 1 {
+		notes = append(notes, Note{Text: say("B is the one other slow request of that operation to go by.")})
+	} else if p.TypicalOf > 1 {
+		notes = append(notes, Note{Text: say("B is the median of %d other slow requests of that operation.", p.TypicalOf)})
+	}
+	return notes
+}
+
+// A link is never wrapped, so that a terminal can open it.
+type link struct{ label, url string }
+
+func (l link) lines(screen term.Screen) []string {
+	return []string{screen.Paint(term.Dim, l.label), term.Safe(l.url)}
+}
+
+func (l link) markdown() string { return l.label + " <" + l.url + ">\n" }

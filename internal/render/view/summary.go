@@ -1,0 +1,111 @@
+package view
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/klog2otel/klog2otel/internal/analysis/stats"
+	"github.com/klog2otel/klog2otel/internal/render/term"
+	"github.com/klog2otel/klog2otel/spans"
+)
+
+// Summary gives the operations, or the groups, and the slowest requests long
+// rows each, and the other tables short. 0 is all.
+func Summary(s *stats.Summary, long, short int) Document {
+	groups := Groups("Operations", s.Operations, long)
+	if s.By != "" {
+		groups = Groups("By "+term.Safe(s.By), s.Groups, long)
+	}
+	webhooks, clients := Groups("Webhooks", s.Webhooks, short), Groups("Clients", s.Clients, short)
+	alike := []*Table{groups, webhooks, clients}
+	for _, t := range alike {
+		t.alignedWith = alike
+	}
+	return Document{Headline(s), causes{s}, Episodes(s, short), groups, webhooks, clients, Slowest(s, long)}
+}
+
+var groupColumns = []Column{
+	{Heading: "Count", IsNumber: true},
+	{Heading: "Errors", IsNumber: true, Spare: 1},
+	{Heading: "Median", IsNumber: true},
+	{Heading: "p99", IsNumber: true, Spare: 3},
+	{Heading: "Max", IsNumber: true},
+	{Heading: "Total", IsNumber: true, Spare: 2},
+}
+
+// title says how many rows a table leaves out.
+func title(words string, shown, all int) string {
+	if shown < all {
+		return fmt.Sprintf("%s (%d of %d)", words, shown, all)
+	}
+	return words
+}
+
+// Groups lists the top groups.
+func Groups(heading string, groups []stats.Group, top int) *Table {
+	shown := first(groups, top)
+	t := &Table{Columns: append([]Column{{Heading: title(heading, len(shown), len(groups))}}, groupColumns...)}
+	for _, g := range shown {
+		t.Rows = append(t.Rows, Row{Cells: []Cell{
+			{Text: quote(g.Name)}, number(g.Count), failures(g.Errors), length(g.Median), length(g.P99), length(g.Max), length(g.Total),
+		}})
+	}
+	return t
+}
+
+func number(n int) Cell { return plain(strconv.Itoa(n)) }
+
+func length(l stats.Length) Cell { return plain(l.String()) }
+
+func failures(n int) Cell {
+	if n == 0 {
+		return styled(term.Dim, "0")
+	}
+	return styled(term.Red, strconv.Itoa(n))
+}
+
+// clock returns the layout for a time between two others.
+func clock(start, end time.Time) string {
+	if sameDay(start, end) {
+		return time.TimeOnly
+	}
+	return "Jan 02 15:04:05"
+}
+
+// Slowest lists the top requests.
+func Slowest(s *stats.Summary, top int) *Table {
+	t := &Table{Columns: []Column{
+		{Heading: "Slowest"}, {Heading: "Time", IsNumber: true}, {Heading: "Cause", Spare: 1}, {Heading: "Began", Spare: 2},
+		{Heading: "Id, for show --id", whole: true},
+	}}
+	for _, r := range first(s.Slowest, top) {
+		t.Rows = append(t.Rows, requestRow(r, clock(s.Start, s.End)))
+	}
+	return t
+}
+
+func requestRow(r stats.Request, layout string) Row {
+	name := Cell{Text: quote(r.Name)}
+	if r.Failed {
+		name = Cell{Text: append(name.Text, say(" ✗")...), Style: term.Red}
+	}
+	cause := causeCell(r.Cause, string(r.Cause))
+	if r.Inferred != "" {
+		cause = causeCell(r.Inferred, string(r.Inferred)+" (inferred)")
+	}
+	return Row{Cells: []Cell{name, length(r.Duration), cause, plain(r.Start.Format(layout)), {Text: quote(pasteable(r))}}}
+}
+
+func causeCell(cause spans.Cause, words string) Cell {
+	return Cell{Text: say("%s", words), Style: term.StyleOf(cause), Cause: cause}
+}
+
+// pasteable returns an id that is safe in a shell, as one that a client chose may not be.
+func pasteable(r stats.Request) string {
+	if strings.ReplaceAll(r.AuditID, "-", "") == r.TraceID.String() {
+		return r.AuditID
+	}
+	return r.TraceID.String()
+}

@@ -1,0 +1,113 @@
+package view
+
+import (
+	"strings"
+	"time"
+
+	"github.com/klog2otel/klog2otel/internal/analysis/compare"
+	"github.com/klog2otel/klog2otel/internal/analysis/stats"
+	"github.com/klog2otel/klog2otel/internal/render/term"
+	"github.com/klog2otel/klog2otel/internal/render/waterfall"
+	"github.com/klog2otel/klog2otel/spans"
+)
+
+// waterfalls is the section that draws two requests on one scale, with two lines
+// for each row.
+type waterfalls struct{ *compare.Pair }
+
+type labelled struct {
+	compare.Row
+	branch, stem string
+}
+
+// rows begin with the whole requests.
+func (w waterfalls) rows() []labelled {
+	whole := func(t *spans.Trace) *waterfall.Row {
+		return &waterfall.Row{Span: t.Root, Name: t.Root.Name, To: t.Duration(), Cause: stats.CauseOf(t)}
+	}
+	rows := []labelled{{Row: compare.Row{A: whole(w.A), B: whole(w.B)}}}
+	if len(w.Rows) > 0 {
+		rows[0].stem = "│"
+	}
+	var tree waterfall.Tree
+	for i, row := range w.Rows {
+		depth := row.Either().Depth
+		branch, stem := tree.Next(depth, row.Last, i+1 < len(w.Rows) && w.Rows[i+1].Either().Depth > depth)
+		rows = append(rows, labelled{row, branch, stem})
+	}
+	return rows
+}
+
+func lengthOf(row *waterfall.Row) stats.Length {
+	if row == nil {
+		return 0
+	}
+	return stats.Length(row.To - row.From)
+}
+
+func spell(row *waterfall.Row) string {
+	switch {
+	case row == nil:
+		return "–"
+	case row.IsBound:
+		return "≤" + lengthOf(row).String()
+	}
+	return lengthOf(row).String()
+}
+
+func onlyIn(row compare.Row) string {
+	switch {
+	case row.A == nil:
+		return "only in B"
+	case row.B == nil:
+		return "only in A"
+	}
+	return ""
+}
+
+func (w waterfalls) lines(screen term.Screen) []string {
+	const differenceWidth, sideWidth = 9, 13 // "  A  ≤12.3s  "
+	rows, nameWidth := w.rows(), len("Spans")
+	for _, row := range rows {
+		nameWidth = max(nameWidth, term.Width(row.branch+term.Safe(row.Either().Name)))
+	}
+	nameWidth = min(nameWidth, screen.Width-differenceWidth-sideWidth-screen.Width/5)
+	barWidth, scale := screen.Width-nameWidth-differenceWidth-sideWidth, max(w.A.Duration(), w.B.Duration(), 1)
+
+	side := func(letter string, row *waterfall.Row, absent string) string {
+		label := "  " + screen.Paint(term.Dim, letter) + term.PadLeft(spell(row), sideWidth-5) + "  "
+		if row == nil {
+			return label + screen.Paint(term.Dim, term.Truncate(absent, barWidth))
+		}
+		draw := term.Bar
+		if row.Span == nil && row.Cause == spans.Unknown {
+			draw = term.Dots
+		}
+		indent, bar := draw(float64(row.From)/float64(scale), float64(row.To)/float64(scale), barWidth)
+		return label + indent + screen.Paint(term.StyleOf(row.Cause), bar)
+	}
+	lines := []string{screen.Paint(term.Bold, term.Pad("Spans", nameWidth)) + screen.Paint(term.Dim, term.PadLeft("A − B", differenceWidth))}
+	for _, row := range rows {
+		difference, style := lengthOf(row.A)-lengthOf(row.B), term.Dim
+		if notable := stats.Length(max(scale/20, time.Millisecond)); difference >= notable {
+			style = term.Red
+		} else if difference <= -notable {
+			style = term.Green
+		}
+		lines = append(lines,
+			term.Pad(row.branch+term.Safe(row.Either().Name), nameWidth)+screen.Paint(style, term.PadLeft(signed(difference), differenceWidth))+side("A", row.A, onlyIn(row.Row)),
+			term.Pad(row.stem, nameWidth+differenceWidth)+side("B", row.B, onlyIn(row.Row)))
+	}
+	return lines
+}
+
+func (w waterfalls) markdown() string {
+	t := Table{Columns: []Column{{Heading: "Spans"}, {Heading: "A", IsNumber: true}, {Heading: "B", IsNumber: true}, {Heading: "A − B", IsNumber: true}, {}}}
+	for _, row := range w.rows() {
+		name := append(say("%s", strings.ReplaceAll(row.branch, " ", "\u00a0")), quote(row.Either().Name)...)
+		t.Rows = append(t.Rows, Row{Cells: []Cell{
+			{Text: name}, plain(spell(row.A)), plain(spell(row.B)), plain(signed(lengthOf(row.A) - lengthOf(row.B))), plain(onlyIn(row.Row)),
+		}})
+	}
+	return t.markdown()
+}

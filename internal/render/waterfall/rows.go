@@ -1,0 +1,116 @@
+package waterfall
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/klog2otel/klog2otel/internal/kube"
+	"github.com/klog2otel/klog2otel/internal/render/term"
+	"github.com/klog2otel/klog2otel/spans"
+)
+
+// A Row is one line of a waterfall: a span, or time that no span accounts for.
+type Row struct {
+	Span  *spans.Span // nil for a gap
+	Depth int         // 0 for the root's children
+	Last  bool        // among its siblings
+
+	Name     string        // as in the log: not yet safe to print
+	From, To time.Duration // from the start of the request
+	Cause    spans.Cause
+	IsBound  bool // To is only the latest that it can have ended
+
+	// Note says what a misleading name or duration really was.
+	Note string
+}
+
+// BeforeHandler names the time from a request's arrival to the start of its root.
+const BeforeHandler = "(before the handler)"
+
+// Name returns the name of s, after its service if that is not its parent's.
+func Name(s, parent *spans.Span) string {
+	if s.Resource == parent.Resource || s.Resource.Equals(parent.Resource) {
+		return s.Name
+	}
+	service, _ := s.Resource.Value("service.name")
+	return service.AsString() + ": " + s.Name
+}
+
+// Rows lays out everything below the root of t, parents first.
+func Rows(t *spans.Trace) (rows []Row) {
+	before := t.Duration() - t.Root.Duration()
+	l := layout{origin: t.Root.Start.Add(-before), leastGap: max(t.Duration()/20, time.Millisecond), root: t.Root}
+	for _, share := range t.Causes {
+		if share.Cause == spans.Unknown {
+			l.unknown = share.Duration
+		}
+	}
+	if before >= l.leastGap {
+		rows = append(rows, Row{Name: BeforeHandler, To: before, Cause: spans.Unknown, Note: "authentication and the priority-and-fairness queue"})
+	}
+	return l.appendRows(rows, t.Root, 0)
+}
+
+type layout struct {
+	root     *spans.Span
+	origin   time.Time
+	leastGap time.Duration
+	unknown  time.Duration // of the whole request
+}
+
+func (l layout) appendRows(rows []Row, parent *spans.Span, depth int) []Row {
+	siblings := make([]Row, len(parent.Children))
+	for i, s := range parent.Children {
+		siblings[i] = l.row(s, parent)
+	}
+	if parent == l.root {
+		siblings = l.withGaps(siblings)
+	}
+	for i, row := range siblings {
+		row.Depth, row.Last = depth, i == len(siblings)-1
+		if rows = append(rows, row); row.Span != nil {
+			rows = l.appendRows(rows, row.Span, depth+1)
+		}
+	}
+	return rows
+}
+
+func (l layout) row(s, parent *spans.Span) Row {
+	row := Row{
+		Span: s, Name: Name(s, parent), From: s.Start.Sub(l.origin), To: s.End.Sub(l.origin),
+		Cause: kube.CauseOf(s), IsBound: s.Attribute(spans.KeyEndIsBound).AsBool(),
+	}
+	printed := time.Duration(s.Attribute(spans.KeyPrintedMS).AsInt64()) * time.Millisecond
+	if words, misleading := kube.Explain(s, parent); misleading && s.Duration() >= l.leastGap {
+		row.Note = "really " + words
+	} else if printed-s.Duration() >= l.leastGap {
+		row.Note = "the log says " + term.Duration(printed)
+	}
+	return row
+}
+
+// withGaps adds a row for each long stretch that none of the root's children
+// covers.
+func (l layout) withGaps(children []Row) []Row {
+	byStart := slices.SortedStableFunc(slices.Values(children), func(a, b Row) int { return cmp.Compare(a.From, b.From) })
+	end := l.root.End.Sub(l.origin)
+	covered := l.root.Start.Sub(l.origin)
+	for _, next := range append(byStart, Row{From: end, To: end}) {
+		if next.From-covered >= l.leastGap {
+			gap := Row{Name: "(not in the log)", From: covered, To: next.From, Cause: spans.Unknown}
+			if own := kube.OwnCause(l.root); own != spans.Unknown {
+				gap.Name, gap.Cause = "(the call itself)", own
+			} else if gap.To-gap.From > l.unknown+l.leastGap {
+				gap.Note = "the causes above come from the audit log's figures"
+			}
+			at := slices.IndexFunc(children, func(r Row) bool { return r.From >= gap.To })
+			if at < 0 {
+				at = len(children)
+			}
+			children = slices.Insert(children, at, gap)
+		}
+		covered = max(covered, next.To)
+	}
+	return children
+}

@@ -1,0 +1,197 @@
+package tail
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"slices"
+	"time"
+
+	"github.com/klog2otel/klog2otel/internal/parse/unwrap"
+	"github.com/klog2otel/klog2otel/internal/source/state"
+)
+
+const (
+	// A rotated file may still be written to. The log goes on in the next once the
+	// old one ends neatly and has been quiet for shortGrace, and at the latest
+	// when the next is longGrace old.
+	shortGrace = 200 * time.Millisecond
+	longGrace  = 2 * time.Second
+
+	// copyGrace is how long a straggler may yet prove to be a rotator's copy.
+	copyGrace = 5 * time.Second
+
+	// linger is how long a quiet file stays open when the log has left it, or
+	// when it has been deleted.
+	linger = 10 * time.Second
+)
+
+// A log is a family of files, which one run reads in order.
+type log struct {
+	name           string
+	pattern, match string
+	matched        bool // when the patterns were last evaluated
+	files          []*file
+	main           *run
+}
+
+// A file is a content, under whatever name and compressed or not.
+type file struct {
+	mark         state.Mark
+	size, offset int64
+	cursor       *cursor // at offset, or nil
+
+	entry *entry // nil if no folder lists it
+	path  string
+	info  fs.FileInfo
+	gone  bool // it has been looked for in vain
+	cut   bool // its end could not be read
+
+	found, written time.Time
+
+	// passed says that the main run is beyond the file. A straggler is such a file
+	// with bytes to read, and gets a late run of its own.
+	passed bool
+	late   *run
+}
+
+func (f *file) closeCursor() {
+	if f.cursor != nil {
+		f.cursor.close()
+		f.cursor = nil
+	}
+}
+
+// step reads a chunk of the log, or else lets its time pass.
+func (t *Tailer) step(l *log) (n int) {
+	if n = t.stepMain(l); n > 0 {
+		return n
+	}
+	for _, f := range l.files {
+		if f.passed {
+			if n = t.stepLate(l, f); n > 0 {
+				return n
+			}
+		}
+	}
+	l.files = slices.DeleteFunc(l.files, func(f *file) bool {
+		return f.passed && f.gone && f.cursor == nil && f.late == nil && !l.main.holds(f)
+	})
+	return 0
+}
+
+func (t *Tailer) stepMain(l *log) int {
+	for i, f := range l.files {
+		if f.passed {
+			continue
+		}
+		if f.offset < f.size {
+			return t.read(l, f, &l.main)
+		}
+		quiet := t.scanned.Sub(f.written)
+		switch isLast := i == len(l.files)-1; {
+		case f.cut || isLast && f.gone && quiet >= linger:
+			l.main.close() // nothing goes on from here
+			l.main = nil
+		case isLast:
+			l.main.idle(t.scanned)
+			return 0
+		case (quiet < shortGrace || l.main.unfinished()) && t.scanned.Sub(l.files[i+1].found) < longGrace:
+			return 0
+		}
+		f.passed = true
+	}
+	return 0
+}
+
+func (t *Tailer) stepLate(l *log, f *file) int {
+	switch {
+	case f.offset == 0 && t.scanned.Sub(f.found) < copyGrace:
+	case f.offset < f.size:
+		return t.read(l, f, &f.late)
+	case f.late.holding() && (!f.gone || f.cursor != nil && !f.late.unfinished()):
+		f.late.idle(t.scanned)
+	case t.scanned.Sub(f.written) >= linger || f.late == nil && !f.gone:
+		f.late.close()
+		f.late = nil
+		f.closeCursor()
+	}
+	return 0
+}
+
+// read passes a chunk of f to a run, which it begins if need be.
+func (t *Tailer) read(l *log, f *file, into **run) int {
+	var text []byte
+	err := t.open(f)
+	if err == nil {
+		text, err = f.cursor.read(f.size)
+	}
+	if err != nil {
+		if f.closeCursor(); !errors.Is(err, errChanged) && !errors.Is(err, io.EOF) {
+			t.problem(f.path, err)
+		}
+		return 0 // the next scan finds the content, or finds it lost
+	}
+	if *into == nil {
+		*into = &run{stream: t.config.Open()}
+	}
+	if !(*into).reads(f) {
+		t.config.Log.Info("reading", "file", f.path, "offset", f.offset)
+		(*into).begin(f, l.nameFor(f))
+	}
+	(*into).write(text)
+	if f.offset = f.cursor.offset; f.offset > f.mark.Length {
+		f.mark = f.cursor.mark()
+	}
+	return len(text)
+}
+
+// open gives f a cursor at its offset.
+func (t *Tailer) open(f *file) error {
+	if f.cursor != nil {
+		return nil
+	} else if f.entry == nil {
+		return errChanged
+	}
+	c, err := t.cursorAt(f.entry, f.mark.Length)
+	if err != nil {
+		return err
+	}
+	if c.mark() != f.mark {
+		c.close()
+		f.info = nil // so that the next scan goes by content
+		return errChanged
+	}
+	if f.offset != c.offset {
+		c.close()
+		c, err = t.cursorAt(f.entry, f.offset)
+	}
+	f.cursor = c
+	return err
+}
+
+func (t *Tailer) cursorAt(e *entry, offset int64) (*cursor, error) {
+	c, err := openCursor(e, t.scratch)
+	if err != nil {
+		return nil, err
+	}
+	if err := c.skipTo(offset); err != nil {
+		c.close()
+		return nil, err
+	}
+	return c, nil
+}
+
+// nameFor returns what a stream learns the pod from and warnings quote. Lines
+// are counted from where reading begins, so the name says where that is.
+func (l *log) nameFor(f *file) string {
+	name, none := f.path, unwrap.Source{}
+	if unwrap.SourceOfPath(name) == none && unwrap.SourceOfPath(l.match) != none {
+		name = l.match
+	}
+	if f.offset > 0 {
+		return fmt.Sprintf("%s (after byte %d)", name, f.offset)
+	}
+	return name
+}

@@ -1,0 +1,200 @@
+// Package chaos tests follow against all that a node does to a log and to the
+// process that reads it.
+package chaos
+
+import (
+	"encoding/json"
+	"math/rand/v2"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	collectorpb "go.opentelemetry.io/proto/otlp/collector/trace/v1"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+
+	"github.com/klog2otel/klog2otel/internal/source/state"
+	"github.com/klog2otel/klog2otel/internal/testing/otlptest"
+	"github.com/klog2otel/klog2otel/internal/testing/testlog"
+)
+
+// A Plan sizes a run. The seed fixes the log and the order of the mishaps, but not
+// where the follower is when each strikes.
+type Plan struct {
+	Program string // klog2otel
+	Seed    uint64
+	Blocks  int
+	Mishaps int           // of each kind
+	Pause   time.Duration // between two of them, on average
+}
+
+type world struct {
+	Plan
+	t        testing.TB
+	random   *rand.Rand
+	requests Requests
+	kubelet  *Kubelet
+	intact   *Kubelet // gets the same requests, and no mishap
+	rest     string   // of a request that is half written
+
+	receiver      *otlptest.Receiver
+	follower      *exec.Cmd
+	state, stderr string // paths
+
+	// These count the mishaps until each is back, and are 0 while it is up.
+	followerDown, receiverDown int
+}
+
+// Run writes a log while it rotates and compresses it, restarts its container,
+// kills the follower and stops the receiver. In the end the receiver must have
+// just the spans that replay makes of the same log in one piece.
+func Run(t testing.TB, plan Plan) {
+	if runtime.GOOS == "windows" {
+		t.Skip("an open file cannot be renamed")
+	}
+	var got, want ledger
+	var batches atomic.Int64
+	w := &world{
+		Plan: plan, t: t, random: rand.New(rand.NewPCG(plan.Seed, 1)), requests: Requests{Random: rand.New(rand.NewPCG(plan.Seed, 2))},
+		kubelet: NewKubelet(t), intact: NewKubelet(t), state: filepath.Join(t.TempDir(), "state.json"), stderr: filepath.Join(t.TempDir(), "stderr"),
+	}
+	w.receiver = (&otlptest.Receiver{Discard: true, Answer: func(r otlptest.Request) (*collectorpb.ExportTracePartialSuccess, error) {
+		if batches.Add(1)%23 == 0 { // so that later batches overtake this one
+			return nil, status.Error(codes.Unavailable, "busy")
+		}
+		got.record(r)
+		return nil, nil
+	}}).Start(t)
+	w.startFollower()
+	t.Cleanup(w.killFollower)
+	w.storm()
+
+	w.replay(&want)
+	for deadline := time.Now().Add(2 * time.Minute); got.lacks(&want) > 0 && time.Now().Before(deadline); {
+		time.Sleep(200 * time.Millisecond)
+	}
+	w.stopFollower()
+	said := testlog.Read(t, w.stderr)
+	missing, extra := got.lacks(&want), want.lacks(&got)
+	if missing+extra+got.conflicts > 0 || len(want.spans) < plan.Blocks || strings.Contains(said, "level=ERROR") || strings.Contains(said, "block ") {
+		t.Fatalf("seed %d: of %d spans, %d are missing; %d are extra and %d conflict. The follower said:\n%s", plan.Seed, len(want.spans), missing, extra, got.conflicts, said)
+	}
+	t.Logf("seed %d: %d blocks, %d spans, %d of them sent again", plan.Seed, w.requests.Blocks, len(want.spans), got.received-len(want.spans))
+
+	// Reading all again at every start would have passed so far.
+	before := got.received
+	w.startFollower()
+	w.stopFollower()
+	if got.received > before {
+		t.Errorf("after a clean stop, %d spans were sent again", got.received-before)
+	}
+}
+
+func (w *world) storm() {
+	script := slices.Repeat([]func(){w.rotate, w.rotateAndWriteLate, w.compress, w.restartContainer, w.crashFollower, w.stopReceiver}, w.Mishaps)
+	w.random.Shuffle(len(script), func(i, j int) { script[i], script[j] = script[j], script[i] })
+	for i, mishap := range script {
+		const bursts = 4
+		for burst := range bursts {
+			w.writeUntil(w.Blocks * (i*bursts + burst + 1) / (len(script) * bursts))
+			time.Sleep(time.Duration(w.random.Int64N(int64(2 * w.Pause / bursts))))
+		}
+		w.recover(1)
+		mishap()
+	}
+	w.finishRequest()
+	w.recover(len(script))
+}
+
+// writeUntil stops at any byte of a request, once that many blocks are begun.
+func (w *world) writeUntil(blocks int) {
+	var text strings.Builder
+	for first := true; first || w.requests.Blocks < blocks; first = false {
+		r := w.requests.Next()
+		cut := w.random.IntN(r.Cuttable)
+		text.WriteString(w.rest + r.Text[:cut])
+		w.rest = r.Text[cut:]
+		w.intact.Write(r.Text)
+	}
+	w.kubelet.Write(text.String())
+}
+
+func (w *world) writeMore() {
+	w.writeUntil(0)
+	time.Sleep(w.Pause / 8)
+}
+
+func (w *world) finishRequest() {
+	w.kubelet.Write(w.rest)
+	w.rest = ""
+}
+
+func (w *world) rotate() { w.kubelet.Rotate(w.writeMore) }
+
+func (w *world) rotateAndWriteLate() {
+	old, err := os.OpenFile(w.kubelet.Rotate(w.finishRequest), os.O_WRONLY|os.O_APPEND, 0)
+	must(w.t, err)
+	w.writeMore()
+	time.Sleep(time.Duration(w.random.Int64N(int64(2 * w.Pause))))
+	late := w.requests.Next().Text
+	w.intact.Write(late)
+	_, err = old.WriteString(late)
+	must(w.t, err)
+	must(w.t, old.Close())
+}
+
+// compress also deletes what the state says is done with, so inodes are reused.
+func (w *world) compress() {
+	var saved state.State
+	if text, err := os.ReadFile(w.state); err == nil {
+		must(w.t, json.Unmarshal(text, &saved))
+	}
+	for _, log := range saved.Logs {
+		for _, f := range log.Files {
+			if f.Finished && f.Acknowledged == f.Length && strings.HasSuffix(f.Path, ".gz") {
+				must(w.t, os.RemoveAll(f.Path))
+			}
+		}
+	}
+	w.rotate()
+	w.kubelet.Compress(w.writeMore)
+}
+
+func (w *world) restartContainer() {
+	w.finishRequest()
+	w.kubelet.Restart()
+}
+
+func (w *world) crashFollower() {
+	if w.followerDown > 0 { // it is killed while it starts
+		w.startFollower()
+		time.Sleep(time.Duration(w.random.Int64N(int64(w.Pause))))
+	}
+	w.killFollower()
+	w.followerDown = 1 + w.random.IntN(4)
+}
+
+func (w *world) stopReceiver() {
+	if w.receiverDown > 0 {
+		w.receiver.Start(w.t)
+		w.writeMore()
+	}
+	w.receiver.Stop()
+	w.receiverDown = 1 + w.random.IntN(3)
+}
+
+func (w *world) recover(mishaps int) {
+	if w.followerDown > 0 && w.followerDown <= mishaps {
+		w.startFollower()
+	}
+	if w.receiverDown > 0 && w.receiverDown <= mishaps {
+		w.receiver.Start(w.t)
+	}
+	w.followerDown, w.receiverDown = max(0, w.followerDown-mishaps), max(0, w.receiverDown-mishaps)
+}

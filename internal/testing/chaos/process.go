@@ -1,0 +1,53 @@
+package chaos
+
+import (
+	"os"
+	"os/exec"
+	"strings"
+	"syscall"
+	"time"
+
+	collectorpb "go.opentelemetry.io/proto/otlp/collector/trace/v1"
+
+	"github.com/klog2otel/klog2otel/internal/testing/otlptest"
+	"github.com/klog2otel/klog2otel/internal/testing/testlog"
+)
+
+func (w *world) startFollower() {
+	stderr, err := os.OpenFile(w.stderr, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
+	must(w.t, err)
+	_, err = stderr.WriteString(startMark)
+	must(w.t, err)
+	w.follower = exec.Command(w.Program, "follow", w.kubelet.Pattern(), "--state", w.state, "--endpoint", w.receiver.URL)
+	w.follower.Stderr = stderr
+	must(w.t, w.follower.Start())
+	must(w.t, stderr.Close())
+}
+
+const startMark = "--- start\n"
+
+func (w *world) killFollower() {
+	_ = w.follower.Process.Kill() // it may have been stopped already
+	_ = w.follower.Wait()
+}
+
+// stopFollower first waits until the follower has begun to handle signals.
+func (w *world) stopFollower() {
+	for deadline := time.Now().Add(time.Minute); strings.HasSuffix(testlog.Read(w.t, w.stderr), startMark) && time.Now().Before(deadline); {
+		time.Sleep(20 * time.Millisecond)
+	}
+	must(w.t, w.follower.Process.Signal(syscall.SIGTERM))
+	if err := w.follower.Wait(); err != nil {
+		w.t.Fatalf("%v\n%s", err, testlog.Read(w.t, w.stderr))
+	}
+}
+
+func (w *world) replay(into *ledger) {
+	receiver := (&otlptest.Receiver{Discard: true, Answer: func(r otlptest.Request) (*collectorpb.ExportTracePartialSuccess, error) {
+		into.record(r)
+		return nil, nil
+	}}).Start(w.t)
+	if output, err := exec.Command(w.Program, "replay", w.intact.Path(), "--strict", "--endpoint", receiver.URL).CombinedOutput(); err != nil {
+		w.t.Fatalf("replay: %v\n%s", err, output)
+	}
+}
