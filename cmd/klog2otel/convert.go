@@ -6,7 +6,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/klog2otel/klog2otel/exporter"
-	"github.com/klog2otel/klog2otel/internal/render/term"
+	"github.com/klog2otel/klog2otel/internal/words"
 	"github.com/klog2otel/klog2otel/spans"
 )
 
@@ -48,5 +48,5 @@ func convert(c *cli.Context) error {
 	if err := errors.Join(err, out.Close()); err != nil {
 		return err
 	}
-	return r.verdict(term.Count(written, "span") + " written")
+	return r.verdict(words.Count(written, "span") + " written")
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/klog2otel/klog2otel/internal/render/term"
+	"github.com/klog2otel/klog2otel/internal/words"
 	"github.com/klog2otel/klog2otel/spans"
 )
 
@@ -42,7 +43,7 @@ func (e *extent) printLinks(w io.Writer, ui string) {
 		"start": {strconv.FormatInt(e.start.Truncate(time.Minute).UnixMicro(), 10)},
 		"end":   {strconv.FormatInt(e.end.Truncate(time.Minute).Add(time.Minute).UnixMicro(), 10)},
 	}
-	fmt.Fprintf(w, "Slowest (%s, %s): %s/trace/%s\n", term.Safe(e.slowest.Root.Name), term.Duration(e.slowest.Duration()), ui, e.slowest.ID)
+	fmt.Fprintf(w, "Slowest (%s, %s): %s/trace/%s\n", term.Safe(e.slowest.Root.Name), words.Duration(e.slowest.Duration()), ui, e.slowest.ID)
 	fmt.Fprintf(w, "Search: %s/search?%s\n", ui, query.Encode())
 	if time.Since(e.end).Abs() > tempoSlack {
 		fmt.Fprintln(w, "Tempo finds a log this old by id, but not by search: to search it there, add --shift now.")

@@ -11,6 +11,7 @@ import (
 
 	"github.com/klog2otel/klog2otel/internal/otlp/deliver"
 	"github.com/klog2otel/klog2otel/internal/render/term"
+	"github.com/klog2otel/klog2otel/internal/words"
 )
 
 func replayCommand() *cli.Command {
@@ -56,7 +57,7 @@ func replay(c *cli.Context) error {
 	outcome := sender.Close()
 	stopProgress()
 
-	err = r.verdict(term.Count(outcome.Accepted, "span") + " accepted")
+	err = r.verdict(words.Count(outcome.Accepted, "span") + " accepted")
 	if outcome.Accepted > 0 {
 		sent.printLinks(r.stderr, ui)
 	}
@@ -75,7 +76,7 @@ func progressPolicy(p *progress) deliver.Policy {
 		Retrying: func(err error) { p.status.Store(new("retrying: " + err.Error())) },
 		Settled: func(o deliver.Outcome) {
 			accepted += o.Accepted
-			p.status.Store(new(term.Count(accepted, "span") + " accepted"))
+			p.status.Store(new(words.Count(accepted, "span") + " accepted"))
 		},
 	}
 }
@@ -106,7 +107,7 @@ func send(r *reading, sender *deliver.Sender, perSecond float64) (sent extent, r
 }
 
 func undelivered(o deliver.Outcome, readAll bool) error {
-	message := term.Count(o.Rejected+o.Abandoned, "span") + " not delivered"
+	message := words.Count(o.Rejected+o.Abandoned, "span") + " not delivered"
 	if !readAll {
 		message += ", and the rest of the log not read"
 	}

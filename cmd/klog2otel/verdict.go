@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/klog2otel/klog2otel/internal/render/term"
+	"github.com/klog2otel/klog2otel/internal/words"
 )
 
 func (r *reading) ambiguity() error {
@@ -40,7 +40,7 @@ func (r *reading) verdict(own ...string) error {
 		problems = append(problems, r.whyNothing())
 	}
 	if r.strict && r.warnings.count > 0 {
-		problems = append(problems, fmt.Errorf("%s, and --strict is given", term.Count(r.warnings.count, "warning")))
+		problems = append(problems, fmt.Errorf("%s, and --strict is given", words.Count(r.warnings.count, "warning")))
 	}
 	return errors.Join(problems...)
 }
@@ -64,14 +64,14 @@ func (r *reading) printCounts(own []string) {
 			fmt.Fprintf(r.stderr, "No request has the id %q.\n", id.Text)
 		}
 	}
-	traces := term.Count(r.read, "trace")
+	traces := words.Count(r.read, "trace")
 	if r.matched == 0 {
 		fmt.Fprintf(r.stderr, "Nothing matches the filters, of %s.\n", traces)
 	}
 	if r.matched < r.read {
 		traces = fmt.Sprintf("%d of %s", r.matched, traces)
 	}
-	counts := slices.Concat([]string{term.Count(r.counts.Blocks, "block"), traces}, own, []string{term.Count(r.warnings.count, "warning")})
+	counts := slices.Concat([]string{words.Count(r.counts.Blocks, "block"), traces}, own, []string{words.Count(r.warnings.count, "warning")})
 	line := strings.Join(counts, ", ")
 	for _, extra := range []struct {
 		n    int

@@ -4,22 +4,22 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/klog2otel/klog2otel/internal/render/waterfall"
+	"github.com/klog2otel/klog2otel/internal/analysis/layout"
 )
 
 // A Row is a line of both waterfalls, or of one alone.
 type Row struct {
-	A, B *waterfall.Row
+	A, B *layout.Row
 	Last bool // among its siblings
 }
 
 // Either returns a side that the row has.
-func (r Row) Either() *waterfall.Row { return cmp.Or(r.A, r.B) }
+func (r Row) Either() *layout.Row { return cmp.Or(r.A, r.B) }
 
 // Align pairs rows that have the same path of names, the first with the first.
-func Align(a, b []waterfall.Row) (rows []Row) {
+func Align(a, b []layout.Row) (rows []Row) {
 	// Each side of a match is a row and all that is below it.
-	type match struct{ a, b []waterfall.Row }
+	type match struct{ a, b []layout.Row }
 	var matches []match
 	for _, tree := range trees(a) {
 		matches = append(matches, match{a: tree})
@@ -49,7 +49,7 @@ func Align(a, b []waterfall.Row) (rows []Row) {
 }
 
 // trees cuts rows before each that is as shallow as the first.
-func trees(rows []waterfall.Row) (trees [][]waterfall.Row) {
+func trees(rows []layout.Row) (trees [][]layout.Row) {
 	for len(rows) > 0 {
 		n := 1
 		for n < len(rows) && rows[n].Depth > rows[0].Depth {

@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/klog2otel/klog2otel/internal/analysis/compare"
-	"github.com/klog2otel/klog2otel/internal/render/waterfall"
+	"github.com/klog2otel/klog2otel/internal/analysis/layout"
 	"github.com/klog2otel/klog2otel/internal/testing/testlog"
 	"github.com/klog2otel/klog2otel/spans"
 )
@@ -150,7 +150,7 @@ func TestAWebhookExplainsTheTimeOfWhatItOverlaps(t *testing.T) {
 
 func TestAlignmentKeepsEveryRowUnderItsParent(t *testing.T) {
 	all := testlog.Traces(t, testlog.Read(t, testlog.Capture("v1.30-v4"))+testlog.Read(t, testlog.Capture("v1.34")))
-	paths := func(rows []waterfall.Row) (paths []string) {
+	paths := func(rows []layout.Row) (paths []string) {
 		var names []string
 		for _, row := range rows {
 			names = append(names[:row.Depth], row.Name)
@@ -159,8 +159,8 @@ func TestAlignmentKeepsEveryRowUnderItsParent(t *testing.T) {
 		return slices.Sorted(slices.Values(paths))
 	}
 	for i, first := range all {
-		a, b := waterfall.Rows(first), waterfall.Rows(all[7*i%len(all)])
-		var gotA, gotB []waterfall.Row
+		a, b := layout.Rows(first), layout.Rows(all[7*i%len(all)])
+		var gotA, gotB []layout.Row
 		for _, row := range compare.Align(a, b) {
 			if row.A != nil {
 				gotA = append(gotA, *row.A)

@@ -9,8 +9,8 @@ import (
 	"go.opentelemetry.io/otel/attribute"
 	"go.opentelemetry.io/otel/trace"
 
+	"github.com/klog2otel/klog2otel/internal/analysis/layout"
 	"github.com/klog2otel/klog2otel/internal/analysis/stats"
-	"github.com/klog2otel/klog2otel/internal/render/waterfall"
 	"github.com/klog2otel/klog2otel/spans"
 )
 
@@ -51,7 +51,7 @@ type Difference struct {
 
 // Two compares a with b.
 func Two(a, b *spans.Trace) *Pair {
-	p := &Pair{A: a, B: b, Request: a.ID, Against: b.ID, Rows: Align(waterfall.Rows(a), waterfall.Rows(b)), Attributes: []Difference{}}
+	p := &Pair{A: a, B: b, Request: a.ID, Against: b.ID, Rows: Align(layout.Rows(a), layout.Rows(b)), Attributes: []Difference{}}
 	for _, part := range Parts(a) {
 		p.Changes = append(p.Changes, Gain{Operation: a.Root.Name, Span: part.Name, After: part.Length, Explained: part.Own})
 	}

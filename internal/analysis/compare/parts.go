@@ -8,9 +8,9 @@ import (
 	"slices"
 	"time"
 
+	"github.com/klog2otel/klog2otel/internal/analysis/layout"
 	"github.com/klog2otel/klog2otel/internal/analysis/stats"
 	"github.com/klog2otel/klog2otel/internal/kube"
-	"github.com/klog2otel/klog2otel/internal/render/waterfall"
 	"github.com/klog2otel/klog2otel/spans"
 )
 
@@ -39,7 +39,7 @@ func Parts(t *spans.Trace) []Part {
 	before := t.Duration() - t.Root.Duration()
 	pieces := append(make([]piece, 0, 8), piece{t.Root.Name, -before, t.Root.Duration(), wholeRank})
 	if before > 0 {
-		pieces = append(pieces, piece{waterfall.BeforeHandler, -before, 0, stepRank})
+		pieces = append(pieces, piece{layout.BeforeHandler, -before, 0, stepRank})
 	}
 	pieces = appendPieces(pieces, t.Root, t.Root.Start, stepRank+1)
 	slices.SortStableFunc(pieces[1:], func(a, b piece) int { return cmp.Compare(a.from, b.from) })
@@ -70,7 +70,7 @@ func appendPieces(pieces []piece, parent *spans.Span, origin time.Time, rank int
 		if s.Attribute(spans.KeyJoinedBy).AsString() == kube.JoinedByKey {
 			continue // etcd's own account of a call, which only some calls could be given
 		}
-		p := piece{waterfall.Name(s, parent), s.Start.Sub(origin), s.End.Sub(origin), rank}
+		p := piece{layout.Name(s, parent), s.Start.Sub(origin), s.End.Sub(origin), rank}
 		switch {
 		case kube.IsWebhook(s):
 			p.rank = webhookRank

@@ -5,7 +5,7 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/klog2otel/klog2otel/internal/render/term"
+	"github.com/klog2otel/klog2otel/internal/words"
 )
 
 // A Length is a duration in nanoseconds whose sums cannot overflow. In JSON it
@@ -15,7 +15,7 @@ type Length float64
 // Duration returns the length, or a century and a half if it is more.
 func (l Length) Duration() time.Duration { return time.Duration(max(-1<<62, min(l, 1<<62))) }
 
-func (l Length) String() string { return term.Duration(l.Duration()) }
+func (l Length) String() string { return words.Duration(l.Duration()) }
 
 // MarshalJSON writes milliseconds.
 func (l Length) MarshalJSON() ([]byte, error) {

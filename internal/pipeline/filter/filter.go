@@ -10,6 +10,7 @@ import (
 	"go.opentelemetry.io/otel/attribute"
 	"go.opentelemetry.io/otel/trace"
 
+	"github.com/klog2otel/klog2otel/internal/kube"
 	"github.com/klog2otel/klog2otel/spans"
 )
 
@@ -70,7 +71,7 @@ func (id *ID) Match(t *spans.Trace) bool {
 		return false
 	}
 	if len(id.matched) < 2 && !slices.Contains(id.matched, t.ID) {
-		id.matched, id.example = append(id.matched, t.ID), append(id.example, IDOf(t))
+		id.matched, id.example = append(id.matched, t.ID), append(id.example, kube.IDOf(t))
 	}
 	return true
 }
@@ -84,14 +85,6 @@ func (id *ID) Ambiguity() error {
 		return nil
 	}
 	return fmt.Errorf("the id %q fits both %q and %q: give more of it", id.Text, id.example[0], id.example[1])
-}
-
-// IDOf returns what people call t: its audit-id, or else its trace id.
-func IDOf(t *spans.Trace) string {
-	if auditID := t.Root.Attribute(spans.KeyAuditID).AsString(); auditID != "" {
-		return auditID
-	}
-	return t.ID.String()
 }
 
 // A Condition asks that some span has an attribute's value, or that none has.

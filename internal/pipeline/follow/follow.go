@@ -17,8 +17,8 @@ import (
 	"github.com/klog2otel/klog2otel/internal/otlp/deliver"
 	"github.com/klog2otel/klog2otel/internal/pipeline/engine"
 	"github.com/klog2otel/klog2otel/internal/pipeline/metrics"
-	"github.com/klog2otel/klog2otel/internal/render/term"
 	"github.com/klog2otel/klog2otel/internal/source/state"
+	"github.com/klog2otel/klog2otel/internal/words"
 	"github.com/klog2otel/klog2otel/spans"
 )
 
@@ -88,7 +88,7 @@ func Run(ctx context.Context, config Config) error {
 		undelivered += outcome.Rejected
 	}
 	if undelivered > 0 {
-		err = fmt.Errorf("%s not delivered: %w", term.Count(undelivered, "span"), outcome.Err)
+		err = fmt.Errorf("%s not delivered: %w", words.Count(undelivered, "span"), outcome.Err)
 	}
 	if ctx.Err() == nil && readErr == nil && r.engine.Counts.Blocks == 0 {
 		return ErrNoBlock

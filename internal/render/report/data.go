@@ -13,8 +13,8 @@ import (
 
 	"github.com/klog2otel/klog2otel/internal/analysis/compare"
 	"github.com/klog2otel/klog2otel/internal/analysis/stats"
-	"github.com/klog2otel/klog2otel/internal/render/term"
 	"github.com/klog2otel/klog2otel/internal/render/view"
+	"github.com/klog2otel/klog2otel/internal/words"
 	"github.com/klog2otel/klog2otel/spans"
 )
 
@@ -68,23 +68,23 @@ func (b *Builder) data(s *stats.Summary) (d data, err error) {
 		e.Stall = s.StallOf(e.number)
 	}
 	for _, st := range s.Stalls {
-		words := fmt.Sprintf("%s stall of %s that hit %s", st.Cause, term.Duration(st.End.Sub(st.Start)), term.Count(st.Requests, "request"))
+		text := fmt.Sprintf("%s stall of %s that hit %s", st.Cause, words.Duration(st.End.Sub(st.Start)), words.Count(st.Requests, "request"))
 		if st.Background > 0 {
-			words += " and " + term.Count(st.Background, "background block")
+			text += " and " + words.Count(st.Background, "background block")
 		}
 		if len(st.EtcdWarnings) > 0 {
-			words += "; etcd logged " + view.Warnings(st.EtcdWarnings).String()
+			text += "; etcd logged " + view.Warnings(st.EtcdWarnings).String()
 		}
-		x.Stalls = append(x.Stalls, stall{epochMS(st.Start), epochMS(st.End), st.Cause, words})
+		x.Stalls = append(x.Stalls, stall{epochMS(st.Start), epochMS(st.End), st.Cause, text})
 	}
 	for _, e := range s.Events {
 		x.Events = append(x.Events, event{epochMS(e.Time), view.Warnings([]stats.Warning{{What: e.What, Count: 1, Longest: stats.Length(e.Took)}}).String()})
 	}
-	text, err := json.Marshal(x)
+	encoded, err := json.Marshal(x)
 	if err != nil {
 		return d, err
 	}
-	d.Index, err = pack([][]byte{text})
+	d.Index, err = pack([][]byte{encoded})
 	for entries := range slices.Chunk(b.entries, detailsInPack) {
 		lines := make([][]byte, len(entries))
 		for i, e := range entries {

@@ -11,11 +11,11 @@ import (
 	"go.opentelemetry.io/otel/trace"
 
 	"github.com/klog2otel/klog2otel/internal/analysis/compare"
+	"github.com/klog2otel/klog2otel/internal/analysis/layout"
 	"github.com/klog2otel/klog2otel/internal/analysis/stats"
-	"github.com/klog2otel/klog2otel/internal/pipeline/filter"
+	"github.com/klog2otel/klog2otel/internal/kube"
 	"github.com/klog2otel/klog2otel/internal/render/term"
-	"github.com/klog2otel/klog2otel/internal/render/view"
-	"github.com/klog2otel/klog2otel/internal/render/waterfall"
+	"github.com/klog2otel/klog2otel/internal/words"
 	"github.com/klog2otel/klog2otel/spans"
 )
 
@@ -48,7 +48,7 @@ func (e *entry) describe(t *spans.Trace) {
 	brief := func(text string) string { return term.Truncate(term.Safe(text), mostColumns) }
 	text := func(key attribute.Key) string { return t.Root.Attribute(key).AsString() }
 	r := stats.RequestOf(t)
-	e.Key, e.ID, e.Name, e.Start, e.Cause = r.Root, brief(filter.IDOf(t)), brief(r.Name), epochMS(r.Start), r.Cause
+	e.Key, e.ID, e.Name, e.Start, e.Cause = r.Root, brief(kube.IDOf(t)), brief(r.Name), epochMS(r.Start), r.Cause
 	e.Client, e.User, e.Error = brief(r.Client), brief(text(spans.KeyUser)), brief(t.Root.Error)
 	e.Object = brief(cmp.Or(text(spans.KeyPath), text(spans.KeyEtcdKey), text("name")))
 	for span := range t.All() {
@@ -93,13 +93,13 @@ type part struct {
 
 func detailOf(t *spans.Trace) detail {
 	d := detail{Source: term.Safe(fmt.Sprintf("%s:%d", t.File, t.Line)), Shares: []share{}}
-	d.Rows = []row{rowOf(waterfall.Row{Span: t.Root, Depth: -1, Name: t.Root.Name, To: t.Duration(), Cause: stats.CauseOf(t)})}
-	for _, r := range waterfall.Rows(t) {
+	d.Rows = []row{rowOf(layout.Row{Span: t.Root, Depth: -1, Name: t.Root.Name, To: t.Duration(), Cause: stats.CauseOf(t)})}
+	for _, r := range layout.Rows(t) {
 		d.Rows = append(d.Rows, rowOf(r))
 	}
 	for _, s := range t.Causes {
 		if s.Duration >= t.Duration()/200 {
-			d.Shares = append(d.Shares, share{s.Cause, stats.Length(s.Duration), view.Percent(s.Duration, t.Duration())})
+			d.Shares = append(d.Shares, share{s.Cause, stats.Length(s.Duration), words.Percent(s.Duration, t.Duration())})
 		}
 	}
 	for _, p := range compare.Parts(t) {
@@ -113,7 +113,7 @@ func detailOf(t *spans.Trace) detail {
 	return d
 }
 
-func rowOf(r waterfall.Row) row {
+func rowOf(r layout.Row) row {
 	out := row{
 		Name: term.Safe(r.Name), Depth: r.Depth + 1, From: stats.Length(r.From), Length: stats.Length(r.To - r.From),
 		Cause: r.Cause, IsGap: r.Span == nil, IsBound: r.IsBound, Note: r.Note, Attributes: map[string]string{},

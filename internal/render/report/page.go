@@ -18,6 +18,7 @@ import (
 	"github.com/klog2otel/klog2otel/internal/evidence/etcdlog"
 	"github.com/klog2otel/klog2otel/internal/render/term"
 	"github.com/klog2otel/klog2otel/internal/render/view"
+	"github.com/klog2otel/klog2otel/internal/words"
 	"github.com/klog2otel/klog2otel/spans"
 )
 
@@ -76,13 +77,13 @@ func (b *Builder) Write(w io.Writer, about About) (err error) {
 	from := 0.0
 	for _, cause := range s.Causes() {
 		width := float64(100 * s.ByCause[cause] / s.Total)
-		p.Causes = append(p.Causes, causeShare{cause, view.Percent(s.ByCause[cause], s.Total), s.ByCause[cause].String(), from, width})
+		p.Causes = append(p.Causes, causeShare{cause, words.Percent(s.ByCause[cause], s.Total), s.ByCause[cause].String(), from, width})
 		from += width
 	}
 	if p.Data, err = b.data(s); err != nil {
 		return err
 	}
-	helpers := template.FuncMap{"safe": term.Safe, "count": term.Count, "class": class}
+	helpers := template.FuncMap{"safe": term.Safe, "count": words.Count, "class": class}
 	return template.Must(template.New("").Funcs(helpers).Parse(source("page.html"))).Execute(w, p)
 }
 

@@ -1,10 +1,8 @@
 package term
 
 import (
-	"fmt"
 	"strconv"
 	"strings"
-	"time"
 	"unicode"
 
 	"github.com/rivo/uniseg"
@@ -79,31 +77,4 @@ func Wrap(text string, width int) (lines []string) {
 		lines, text = append(lines, strings.TrimRight(head, " ")), strings.TrimLeft(rest, " ")
 	}
 	return lines
-}
-
-// Duration spells d in about three figures: 679ms, 2.88s, 12.3s, 5m02s, 3h05m.
-func Duration(d time.Duration) string {
-	switch {
-	case d < 0:
-		return "-" + Duration(-d)
-	case d < time.Second:
-		return fmt.Sprintf("%dms", d.Milliseconds())
-	case d < 9995*time.Millisecond:
-		return fmt.Sprintf("%.2fs", d.Seconds())
-	case d < 59950*time.Millisecond:
-		return fmt.Sprintf("%.1fs", d.Seconds())
-	case d.Round(time.Second) < time.Hour:
-		d = d.Round(time.Second)
-		return fmt.Sprintf("%dm%02ds", int(d.Minutes()), int(d.Seconds())%60)
-	}
-	d = d.Round(time.Minute)
-	return fmt.Sprintf("%dh%02dm", int(d.Hours()), int(d.Minutes())%60)
-}
-
-// Count spells "1 block" and "2 blocks".
-func Count(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return strconv.Itoa(n) + " " + noun
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/klog2otel/klog2otel/internal/analysis/stats"
 	"github.com/klog2otel/klog2otel/internal/render/term"
+	"github.com/klog2otel/klog2otel/internal/words"
 	"github.com/klog2otel/klog2otel/spans"
 )
 
@@ -49,7 +50,7 @@ func (c causes) lines(screen term.Screen) []string {
 		screen.Paint(term.Dim, term.PadLeft("Share", shareWidth)+term.PadLeft("Time", timeWidth)+columnGap+term.Truncate(legend, steps))}
 	for _, cause := range shown {
 		style := term.StyleOf(cause)
-		lines = append(lines, screen.Paint(style, term.Pad(string(cause), nameWidth))+term.PadLeft(Percent(c.ByCause[cause], c.Total), shareWidth)+
+		lines = append(lines, screen.Paint(style, term.Pad(string(cause), nameWidth))+term.PadLeft(words.Percent(c.ByCause[cause], c.Total), shareWidth)+
 			term.PadLeft(term.Truncate(c.ByCause[cause].String(), timeWidth-1), timeWidth)+columnGap+screen.Paint(style, sparkline(timeline.Waiting[cause], full)))
 	}
 	if len(c.Stalls) > 0 {

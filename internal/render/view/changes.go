@@ -7,6 +7,7 @@ import (
 	"github.com/klog2otel/klog2otel/internal/analysis/compare"
 	"github.com/klog2otel/klog2otel/internal/analysis/stats"
 	"github.com/klog2otel/klog2otel/internal/render/term"
+	"github.com/klog2otel/klog2otel/internal/words"
 )
 
 // Changes lists the top operations, or all for 0.
@@ -14,7 +15,7 @@ func Changes(logs *compare.Logs, top int) Document {
 	return Document{conclusion(logs), sides(logs), changeTable(logs, top), Notes{{say(
 		"Before and After are medians; a request that lacks a span counts as 0ms. Own is the mean change that a row explains itself. "+
 			"p allows for the %s tested. Logs hold only requests over a threshold (500ms for the API server), so these are not the medians of all traffic: "+
-			"read them with the counts.", term.Count(logs.Tested, "row")), term.Dim}}}
+			"read them with the counts.", words.Count(logs.Tested, "row")), term.Dim}}}
 }
 
 func conclusion(logs *compare.Logs) Notes {
@@ -30,7 +31,7 @@ func conclusion(logs *compare.Logs) Notes {
 	case compare.NoChange:
 		text = say("No significant change.")
 	case compare.MoreOften, compare.LessOften:
-		text = append(quote(c.Operation), say(" was slow %s: %s before, %d after.", c.Verdict, term.Count(whole.BeforeCount, "time"), whole.AfterCount)...)
+		text = append(quote(c.Operation), say(" was slow %s: %s before, %d after.", c.Verdict, words.Count(whole.BeforeCount, "time"), whole.AfterCount)...)
 	default:
 		text = append(quote(c.Operation), say(" went from %s to %s", whole.Before, whole.After)...)
 		if c != whole {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/klog2otel/klog2otel/internal/analysis/stats"
 	"github.com/klog2otel/klog2otel/internal/render/term"
+	"github.com/klog2otel/klog2otel/internal/words"
 	"github.com/klog2otel/klog2otel/spans"
 )
 
@@ -14,14 +15,14 @@ func Headline(s *stats.Summary) Notes {
 	if s.Count() == 0 {
 		return append(Notes{{say("No slow requests."), term.Bold}}, leftOut(s)...)
 	}
-	opening := say("%s in %s: ", term.Count(s.Count(), "slow "+noun(s)), stats.Length(s.End.Sub(s.Start)))
+	opening := say("%s in %s: ", words.Count(s.Count(), "slow "+noun(s)), stats.Length(s.End.Sub(s.Start)))
 	notes := Notes{
 		{slices.Concat(opening, blame(s), say(".")), term.Bold},
 		{slices.Concat(say("%s. ", Period(s.Start, s.End)), stalled(s)), term.Plain},
 	}
 	if len(s.FailedLeases) > 0 {
 		notes = append(notes, Note{slices.Concat(
-			say("%s failed, which is why controllers restart: ", term.Count(total(s.FailedLeases), "leader-election request")),
+			say("%s failed, which is why controllers restart: ", words.Count(total(s.FailedLeases), "leader-election request")),
 			counted(s.FailedLeases, 4), say(".")), term.Red})
 	}
 	if len(s.EtcdWarnings) > 0 {
@@ -53,15 +54,15 @@ func blame(s *stats.Summary) Text {
 			named = append(named, cause)
 		}
 	}
-	unknown := Percent(s.ByCause[spans.Unknown], s.Total)
+	unknown := words.Percent(s.ByCause[spans.Unknown], s.Total)
 	if len(named) == 0 {
 		return say("the log names no cause for %s of %s time", unknown, their)
 	}
 	text := list(named, len(named), func(cause spans.Cause) Text {
 		if cause == named[0] {
-			return say("%s took %s of %s time", subject(cause), Percent(s.ByCause[cause], s.Total), their)
+			return say("%s took %s of %s time", subject(cause), words.Percent(s.ByCause[cause], s.Total), their)
 		}
-		return say("%s %s", subject(cause), Percent(s.ByCause[cause], s.Total))
+		return say("%s %s", subject(cause), words.Percent(s.ByCause[cause], s.Total))
 	})
 	if s.ByCause[spans.Unknown] >= s.Total/4 {
 		text = append(text, say("; %s is unexplained", unknown)...)
@@ -96,7 +97,7 @@ func stalled(s *stats.Summary) Text {
 		for _, e := range s.Episodes {
 			hit, length = hit+hits(s, e), length+e.Stalled
 		}
-		text = say("%s, %s in all, hit %d of them", term.Count(len(s.Stalls), "stall"), length, hit)
+		text = say("%s, %s in all, hit %d of them", words.Count(len(s.Stalls), "stall"), length, hit)
 	}
 	if s.Errors > 0 {
 		return append(text, say("; %d failed.", s.Errors)...)
@@ -114,10 +115,10 @@ func hits(s *stats.Summary, e stats.Episode) int {
 func leftOut(s *stats.Summary) Notes {
 	var kinds []Text
 	if s.Requests > 0 && s.Background > 0 {
-		kinds = append(kinds, say("%s", term.Count(s.Background, "background block")))
+		kinds = append(kinds, say("%s", words.Count(s.Background, "background block")))
 	}
 	if s.LongRunning > 0 {
-		kinds = append(kinds, say("%s", term.Count(s.LongRunning, "long-running request")))
+		kinds = append(kinds, say("%s", words.Count(s.LongRunning, "long-running request")))
 	}
 	if kinds == nil {
 		return nil

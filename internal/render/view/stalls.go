@@ -6,6 +6,7 @@ import (
 
 	"github.com/klog2otel/klog2otel/internal/analysis/stats"
 	"github.com/klog2otel/klog2otel/internal/render/term"
+	"github.com/klog2otel/klog2otel/internal/words"
 )
 
 // Episodes lists the top episodes.
@@ -35,7 +36,7 @@ func Episodes(s *stats.Summary, top int) *Table {
 func episodeNotes(s *stats.Summary, e stats.Episode) (notes Notes) {
 	whom := counted(e.Clients, 2)
 	if len(e.Clients) == 0 {
-		whom = say("%s", term.Count(e.Background, "background block"))
+		whom = say("%s", words.Count(e.Background, "background block"))
 	}
 	if e.Inferred > 0 {
 		whom = append(whom, say("; %d of unknown cause inferred", e.Inferred)...)
@@ -44,7 +45,7 @@ func episodeNotes(s *stats.Summary, e stats.Episode) (notes Notes) {
 	switch failed := total(e.FailedLeases); {
 	case failed == 0:
 	case failed == total(s.FailedLeases): // the headline has named them
-		notes = append(notes, Note{say("%s failed here", term.Count(failed, "leader-election request")), term.Red})
+		notes = append(notes, Note{say("%s failed here", words.Count(failed, "leader-election request")), term.Red})
 	default:
 		notes = append(notes, Note{append(say("leader election failed: "), counted(e.FailedLeases, 4)...), term.Red})
 	}

@@ -70,15 +70,3 @@ func list[T any](items []T, most int, spell func(T) Text) (text Text) {
 	}
 	return text
 }
-
-// Percent never rounds a part to nothing or to all.
-func Percent[T ~float64 | ~int64](part, whole T) string {
-	percent := 100 * float64(part) / max(float64(whole), 1)
-	switch {
-	case part > 0 && percent < 0.5:
-		return "<1%"
-	case part < whole && percent >= 99.5:
-		return ">99%"
-	}
-	return fmt.Sprintf("%.0f%%", percent)
-}

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/klog2otel/klog2otel/internal/analysis/compare"
+	"github.com/klog2otel/klog2otel/internal/analysis/layout"
 	"github.com/klog2otel/klog2otel/internal/analysis/stats"
 	"github.com/klog2otel/klog2otel/internal/render/term"
 	"github.com/klog2otel/klog2otel/internal/render/waterfall"
@@ -22,8 +23,8 @@ type labelled struct {
 
 // rows begin with the whole requests.
 func (w waterfalls) rows() []labelled {
-	whole := func(t *spans.Trace) *waterfall.Row {
-		return &waterfall.Row{Span: t.Root, Name: t.Root.Name, To: t.Duration(), Cause: stats.CauseOf(t)}
+	whole := func(t *spans.Trace) *layout.Row {
+		return &layout.Row{Span: t.Root, Name: t.Root.Name, To: t.Duration(), Cause: stats.CauseOf(t)}
 	}
 	rows := []labelled{{Row: compare.Row{A: whole(w.A), B: whole(w.B)}}}
 	if len(w.Rows) > 0 {
@@ -38,14 +39,14 @@ func (w waterfalls) rows() []labelled {
 	return rows
 }
 
-func lengthOf(row *waterfall.Row) stats.Length {
+func lengthOf(row *layout.Row) stats.Length {
 	if row == nil {
 		return 0
 	}
 	return stats.Length(row.To - row.From)
 }
 
-func spell(row *waterfall.Row) string {
+func spell(row *layout.Row) string {
 	switch {
 	case row == nil:
 		return "–"
@@ -74,7 +75,7 @@ func (w waterfalls) lines(screen term.Screen) []string {
 	nameWidth = min(nameWidth, screen.Width-differenceWidth-sideWidth-screen.Width/5)
 	barWidth, scale := screen.Width-nameWidth-differenceWidth-sideWidth, max(w.A.Duration(), w.B.Duration(), 1)
 
-	side := func(letter string, row *waterfall.Row, absent string) string {
+	side := func(letter string, row *layout.Row, absent string) string {
 		label := "  " + screen.Paint(term.Dim, letter) + term.PadLeft(spell(row), sideWidth-5) + "  "
 		if row == nil {
 			return label + screen.Paint(term.Dim, term.Truncate(absent, barWidth))

@@ -10,8 +10,10 @@ import (
 
 	"go.opentelemetry.io/otel/attribute"
 
-	"github.com/klog2otel/klog2otel/internal/pipeline/filter"
+	"github.com/klog2otel/klog2otel/internal/analysis/layout"
+	"github.com/klog2otel/klog2otel/internal/kube"
 	"github.com/klog2otel/klog2otel/internal/render/term"
+	"github.com/klog2otel/klog2otel/internal/words"
 	"github.com/klog2otel/klog2otel/spans"
 )
 
@@ -22,9 +24,9 @@ const maxErrorLines = 4
 func Draw(t *spans.Trace, screen term.Screen, zone *time.Location) string {
 	c := canvas{Screen: screen}
 	c.heading(t, zone)
-	rows := Rows(t)
+	rows := layout.Rows(t)
 	c.rows(rows, t.Duration())
-	if t.Failed() && !slices.ContainsFunc(rows, func(r Row) bool { return r.Span != nil && r.Span.Error == t.Root.Error }) {
+	if t.Failed() && !slices.ContainsFunc(rows, func(r layout.Row) bool { return r.Span != nil && r.Span.Error == t.Root.Error }) {
 		c.paragraph(term.Red, "", "✗ "+t.Root.Error, maxErrorLines)
 	}
 	return c.String()
@@ -78,7 +80,7 @@ func (f *flow) end() {
 func (c *canvas) heading(t *spans.Trace, zone *time.Location) {
 	f := flow{canvas: c}
 	f.add("", term.Bold, t.Root.Name)
-	f.add("   ", term.Bold, term.Duration(t.Duration()))
+	f.add("   ", term.Bold, words.Duration(t.Duration()))
 	if t.Failed() {
 		f.add("   ", term.Red, "failed")
 	}
@@ -89,7 +91,7 @@ func (c *canvas) heading(t *spans.Trace, zone *time.Location) {
 			gap = " · "
 		}
 	}
-	id := term.Safe(filter.IDOf(t))
+	id := term.Safe(kube.IDOf(t))
 	f.add(strings.Repeat(" ", max(3, c.Width-f.used-term.Width(id))), term.Plain, id)
 	f.end()
 	for _, detail := range details(t, zone) {
@@ -123,7 +125,7 @@ func details(t *spans.Trace, zone *time.Location) []string {
 	return slices.DeleteFunc(parts, func(part string) bool { return part == "" })
 }
 
-func (c *canvas) rows(rows []Row, total time.Duration) {
+func (c *canvas) rows(rows []layout.Row, total time.Duration) {
 	const timeWidth = 10 // "  ≤12.3s  "
 	labels, stems := make([]string, len(rows)), make([]string, len(rows))
 	nameWidth := 0
@@ -140,7 +142,7 @@ func (c *canvas) rows(rows []Row, total time.Duration) {
 
 	told := map[string]bool{}
 	for i, row := range rows {
-		length, draw, style := term.Duration(row.To-row.From), term.Bar, term.Plain
+		length, draw, style := words.Duration(row.To-row.From), term.Bar, term.Plain
 		switch {
 		case row.Span == nil && row.Cause == spans.Unknown:
 			draw, style = term.Dots, term.Dim

@@ -1,4 +1,6 @@
-package waterfall
+// Package layout turns a trace into the rows of a waterfall, as plain values that
+// the terminal, the comparison and the report all draw.
+package layout
 
 import (
 	"cmp"
@@ -6,7 +8,7 @@ import (
 	"time"
 
 	"github.com/klog2otel/klog2otel/internal/kube"
-	"github.com/klog2otel/klog2otel/internal/render/term"
+	"github.com/klog2otel/klog2otel/internal/words"
 	"github.com/klog2otel/klog2otel/spans"
 )
 
@@ -40,68 +42,68 @@ func Name(s, parent *spans.Span) string {
 // Rows lays out everything below the root of t, parents first.
 func Rows(t *spans.Trace) (rows []Row) {
 	before := t.Duration() - t.Root.Duration()
-	l := layout{origin: t.Root.Start.Add(-before), leastGap: max(t.Duration()/20, time.Millisecond), root: t.Root}
+	m := rowMaker{origin: t.Root.Start.Add(-before), leastGap: max(t.Duration()/20, time.Millisecond), root: t.Root}
 	for _, share := range t.Causes {
 		if share.Cause == spans.Unknown {
-			l.unknown = share.Duration
+			m.unknown = share.Duration
 		}
 	}
-	if before >= l.leastGap {
+	if before >= m.leastGap {
 		rows = append(rows, Row{Name: BeforeHandler, To: before, Cause: spans.Unknown, Note: "authentication and the priority-and-fairness queue"})
 	}
-	return l.appendRows(rows, t.Root, 0)
+	return m.appendRows(rows, t.Root, 0)
 }
 
-type layout struct {
+type rowMaker struct {
 	root     *spans.Span
 	origin   time.Time
 	leastGap time.Duration
 	unknown  time.Duration // of the whole request
 }
 
-func (l layout) appendRows(rows []Row, parent *spans.Span, depth int) []Row {
+func (m rowMaker) appendRows(rows []Row, parent *spans.Span, depth int) []Row {
 	siblings := make([]Row, len(parent.Children))
 	for i, s := range parent.Children {
-		siblings[i] = l.row(s, parent)
+		siblings[i] = m.row(s, parent)
 	}
-	if parent == l.root {
-		siblings = l.withGaps(siblings)
+	if parent == m.root {
+		siblings = m.withGaps(siblings)
 	}
 	for i, row := range siblings {
 		row.Depth, row.Last = depth, i == len(siblings)-1
 		if rows = append(rows, row); row.Span != nil {
-			rows = l.appendRows(rows, row.Span, depth+1)
+			rows = m.appendRows(rows, row.Span, depth+1)
 		}
 	}
 	return rows
 }
 
-func (l layout) row(s, parent *spans.Span) Row {
+func (m rowMaker) row(s, parent *spans.Span) Row {
 	row := Row{
-		Span: s, Name: Name(s, parent), From: s.Start.Sub(l.origin), To: s.End.Sub(l.origin),
+		Span: s, Name: Name(s, parent), From: s.Start.Sub(m.origin), To: s.End.Sub(m.origin),
 		Cause: kube.CauseOf(s), IsBound: s.Attribute(spans.KeyEndIsBound).AsBool(),
 	}
 	printed := time.Duration(s.Attribute(spans.KeyPrintedMS).AsInt64()) * time.Millisecond
-	if words, misleading := kube.Explain(s, parent); misleading && s.Duration() >= l.leastGap {
-		row.Note = "really " + words
-	} else if printed-s.Duration() >= l.leastGap {
-		row.Note = "the log says " + term.Duration(printed)
+	if meaning, misleading := kube.Explain(s, parent); misleading && s.Duration() >= m.leastGap {
+		row.Note = "really " + meaning
+	} else if printed-s.Duration() >= m.leastGap {
+		row.Note = "the log says " + words.Duration(printed)
 	}
 	return row
 }
 
 // withGaps adds a row for each long stretch that none of the root's children
 // covers.
-func (l layout) withGaps(children []Row) []Row {
+func (m rowMaker) withGaps(children []Row) []Row {
 	byStart := slices.SortedStableFunc(slices.Values(children), func(a, b Row) int { return cmp.Compare(a.From, b.From) })
-	end := l.root.End.Sub(l.origin)
-	covered := l.root.Start.Sub(l.origin)
+	end := m.root.End.Sub(m.origin)
+	covered := m.root.Start.Sub(m.origin)
 	for _, next := range append(byStart, Row{From: end, To: end}) {
-		if next.From-covered >= l.leastGap {
+		if next.From-covered >= m.leastGap {
 			gap := Row{Name: "(not in the log)", From: covered, To: next.From, Cause: spans.Unknown}
-			if own := kube.OwnCause(l.root); own != spans.Unknown {
+			if own := kube.OwnCause(m.root); own != spans.Unknown {
 				gap.Name, gap.Cause = "(the call itself)", own
-			} else if gap.To-gap.From > l.unknown+l.leastGap {
+			} else if gap.To-gap.From > m.unknown+m.leastGap {
 				gap.Note = "the causes above come from the audit log's figures"
 			}
 			at := slices.IndexFunc(children, func(r Row) bool { return r.From >= gap.To })
