@@ -5,9 +5,13 @@ export PATH := $(TOOLS)/bin:$(TOOLS)/conda/bin:$(PATH)
 MODULES := . connector e2e
 CONDA_PACKAGES := golangci-lint=2.12.2 goreleaser=2.11.2 docker-compose=5.5.1 \
 	kubernetes-server=1.34.3 kubernetes-client=1.34.3
+APIDIFF := golang.org/x/exp/cmd/apidiff@v0.0.0-20261211212107-2c960c75c82f
 FUZZTIME := 10m
 
-.PHONY: build collector test race lint e2e bench fuzz clean
+# The commits of the releases whose exported API must keep working.
+RELEASES := 33fe6ada267e4042fd5432f8ff554358706d69f9
+
+.PHONY: build collector check test race lint api e2e bench fuzz clean
 .NOTPARALLEL:
 
 build:
@@ -16,6 +20,11 @@ build:
 collector:
 	go run go.opentelemetry.io/collector/cmd/builder@v0.165.0 --config examples/collector/manifest.yaml
 	mkdir -p $(TOOLS)/bin && cp $(TOOLS)/collector/otelcol-klog2otel $(TOOLS)/bin/
+
+# The quick tier, for daily work. .ci/run runs everything.
+check: $(TOOLS)/conda/installed
+	golangci-lint run
+	go test -short ./...
 
 test:
 	go test ./...
@@ -30,6 +39,9 @@ lint: $(TOOLS)/conda/installed
 	done
 	for system in darwin windows; do GOOS=$$system go vet ./... || exit; done
 	docker-compose --profile '*' config --quiet
+
+api: $(TOOLS)/bin/apidiff
+	for release in $(RELEASES); do .ci/apidiff $$release . connector || exit; done
 
 # Needs chromium and etcd on PATH too.
 e2e: $(TOOLS)/conda/installed $(TOOLS)/bin/jaeger collector
@@ -51,3 +63,6 @@ $(TOOLS)/conda/installed:
 
 $(TOOLS)/bin/jaeger: e2e/jaeger/go.mod
 	go -C e2e/jaeger build -o $@ github.com/jaegertracing/jaeger/cmd/jaeger
+
+$(TOOLS)/bin/apidiff:
+	GOBIN=$(@D) go install $(APIDIFF)
