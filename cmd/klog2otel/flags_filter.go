@@ -2,6 +2,7 @@ package main
 
 import (
 	"errors"
+	"fmt"
 	"time"
 
 	"github.com/urfave/cli/v2"
@@ -12,12 +13,24 @@ import (
 func filterFlags() []cli.Flag {
 	const category = "Choosing requests:"
 	return []cli.Flag{
-		&cli.StringSliceFlag{Name: "id", Category: category, Usage: "the request with this `ID`: an audit-id, a trace id or a unique prefix"},
-		&cli.StringSliceFlag{Name: "where", Category: category, Usage: "requests in which a span has `KEY=VALUE`, or with KEY!=VALUE none has"},
-		&cli.DurationFlag{Name: "min-duration", Category: category, DefaultText: "any", Usage: "requests that took `DURATION` or more, such as 2s"},
-		&cli.StringFlag{Name: "since", Category: category, Usage: "requests that began at `TIME` or later: RFC 3339, \"2026-03-10 09:00\", 09:00:30, or 15m ago"},
+		&cli.StringSliceFlag{
+			Name: "id", Category: category,
+			Usage: "the request with this `ID`: an audit-id, a trace id or a unique prefix",
+		},
+		&cli.StringSliceFlag{
+			Name: "where", Category: category,
+			Usage: "requests with `KEY=VALUE`, such as namespace=kube-*, verb!=LIST, client=kubelet or count>=1000",
+		},
+		&cli.DurationFlag{
+			Name: "min-duration", Category: category, DefaultText: "any",
+			Usage: "requests that took `DURATION` or more, such as 2s",
+		},
+		&cli.StringFlag{
+			Name: "since", Category: category,
+			Usage: "requests that began at `TIME` or later: RFC 3339, \"2026-03-10 09:00\", 09:00:30, or 15m ago",
+		},
 		&cli.StringFlag{Name: "until", Category: category, Usage: "requests that began before `TIME`"},
-		&cli.BoolFlag{Name: "errors", Category: category, DisableDefaultText: true, Usage: "requests in which something failed"},
+		&cli.BoolFlag{Name: "errors", Category: category, DisableDefaultText: true, Usage: "requests that failed"},
 	}
 }
 
@@ -39,8 +52,13 @@ func newFilter(c *cli.Context, zone *time.Location) (f *filter.Filter, err error
 	if f.Since, err = momentFlag(c, "since", zone); err != nil {
 		return nil, err
 	}
-	f.Until, err = momentFlag(c, "until", zone)
-	return f, err
+	if f.Until, err = momentFlag(c, "until", zone); err != nil {
+		return nil, err
+	}
+	if f.IsReversed() {
+		return nil, flagError("since", fmt.Errorf("%q is later than --until %q", c.String("since"), c.String("until")))
+	}
+	return f, nil
 }
 
 // momentFlag returns nil if the flag is not given.

@@ -7,6 +7,7 @@ import (
 	"go.opentelemetry.io/otel/attribute"
 
 	"github.com/klog2otel/klog2otel/internal/analysis/stats"
+	"github.com/klog2otel/klog2otel/internal/pipeline/filter"
 	"github.com/klog2otel/klog2otel/internal/render/view"
 )
 
@@ -45,18 +46,21 @@ func summary(c *cli.Context) error {
 	tuneGC(favourSpeed)
 	r.noIDs = true
 	collector := stats.Collector{By: attribute.Key(c.String("by")), Slowest: slowest}
+	by := filter.KeySearch{Key: collector.By}
 	for t := range r.traces() {
+		by.See(t)
 		collector.Add(t)
 	}
-	if r.aborted() != nil || r.read == 0 {
+	// With a key that no span has, "No slow requests" would be a false all-clear.
+	if r.aborted() != nil || r.read == 0 || r.matched == 0 && r.filter.LacksKey() && c.String("format") != "json" {
 		return r.verdict()
 	}
 	s := collector.Summary(r.etcdEvents, r.zone)
 	if err := printResult(c, s, view.Summary(s, long, short)); err != nil {
 		return err
 	}
-	if len(s.Groups) == 1 && s.Groups[0].Name == stats.None {
-		fmt.Fprintf(r.stderr, "No span has the attribute %q.\n", s.By)
+	if miss := by.Miss(); miss != "" {
+		fmt.Fprintln(r.stderr, miss)
 	}
 	return r.verdict()
 }

@@ -59,10 +59,8 @@ func (r *reading) whyNothing() error {
 }
 
 func (r *reading) printCounts(own []string) {
-	for _, id := range r.filter.IDs {
-		if !id.Matched() {
-			fmt.Fprintf(r.stderr, "No request has the id %q.\n", id.Text)
-		}
+	for _, miss := range r.filter.Misses() {
+		fmt.Fprintln(r.stderr, miss)
 	}
 	traces := words.Count(r.read, "trace")
 	if r.matched == 0 {

@@ -99,13 +99,19 @@ const followedLog = 5 * time.Second
 // IsLongRunning reports whether a request with that verb held its connection
 // open for as long as the client liked.
 func (t Target) IsLongRunning(verb string, took time.Duration) bool {
-	switch t.Subresource {
-	case "log":
+	if t.Subresource == "log" {
 		return took >= followedLog
-	case "exec", "attach", "portforward", "proxy":
+	}
+	return t.watch || t.connects() || strings.EqualFold(verb, "watch") || strings.EqualFold(verb, "connect")
+}
+
+// connects reports whether the server passes the request on to a node or a pod.
+func (t Target) connects() bool {
+	switch t.Subresource {
+	case "log", "exec", "attach", "portforward", "proxy":
 		return true
 	}
-	return t.watch || strings.EqualFold(verb, "watch") || strings.EqualFold(verb, "connect")
+	return false
 }
 
 // splitOldName separates what releases up to 1.15 printed as part of the name.

@@ -38,14 +38,7 @@ func CauseOf(t *spans.Trace) spans.Cause {
 }
 
 // ClientOf returns the program in the request's user agent, without its version.
-func ClientOf(t *spans.Trace) string {
-	agent, _, _ := strings.Cut(t.Root.Attribute(spans.KeyUserAgent).AsString(), " (")
-	program, rest, _ := strings.Cut(agent, "/")
-	if version := strings.TrimPrefix(rest, "v"); version != "" && '0' <= version[0] && version[0] <= '9' {
-		return program
-	}
-	return agent
-}
+func ClientOf(t *spans.Trace) string { return kube.ClientOf(t.Root) }
 
 // leaderLease returns the namespace and name of the leader-election lock that a
 // request was for, or "". Nodes and API servers have leases too, as heartbeats.
@@ -68,23 +61,11 @@ func leaderLease(root *spans.Span) string {
 	return t.Namespace + "/" + t.Name
 }
 
-// valuesOf returns the root's value for key or, if it has none, the distinct
-// values of the other spans. There is always one, which may be empty.
-func valuesOf(t *spans.Trace, key attribute.Key) (values []string) {
-	for span := range t.All() {
-		value := span.Attribute(key)
-		if value.Type() == attribute.EMPTY {
-			value, _ = span.Resource.Value(key)
-		}
-		if value.Type() == attribute.EMPTY || slices.Contains(values, value.String()) {
-			continue
-		}
-		if values = append(values, value.String()); span == t.Root {
-			break
-		}
+// valuesOf returns the groups that t counts in. There is always one, which may
+// be empty.
+func valuesOf(t *spans.Trace, key attribute.Key) []string {
+	if values := kube.Values(t, key); len(values) > 0 {
+		return values
 	}
-	if values == nil {
-		return []string{""}
-	}
-	return values
+	return []string{""}
 }
