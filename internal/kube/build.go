@@ -31,8 +31,8 @@ type node struct {
 type Tree struct {
 	Root *spans.Span
 
-	// FromAPIServer says that no other program prints such a block.
-	FromAPIServer bool
+	// Service is the only program that prints such a block, or empty.
+	Service string
 
 	// EmptyAuditID says that the block has the field and no value: the server
 	// did this of its own accord.
@@ -54,9 +54,9 @@ func (bl *Builder) Build(b *block.Block, start time.Time) Tree {
 	newTiming(bl.nodes, start).place(bl.nodes, 0, b.Duration)
 	InheritFailures(root)
 	return Tree{
-		Root:          root,
-		FromAPIServer: IsRequest(root) || root.Kind == trace.SpanKindClient || flagsOf(root.Name)&part != 0,
-		EmptyAuditID:  bl.hasAuditID && root.Attribute(spans.KeyAuditID).AsString() == "",
+		Root:         root,
+		Service:      serviceOf(root),
+		EmptyAuditID: bl.hasAuditID && root.Attribute(spans.KeyAuditID).AsString() == "",
 	}
 }
 

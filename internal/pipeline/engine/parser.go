@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"strings"
 	"time"
 
@@ -93,11 +94,7 @@ func (p *Parser) Build(f Finding) Finding {
 		Tree: p.builder.Build(&b.Block, start.UTC()), Origin: b.Origin, Zone: time.Duration(offset) * time.Second, Text: f.text,
 		Missing: b.Missing, Key: xxhash.Sum64String(b.Header.Text) ^ p.options.Realm, Bytes: b.Bytes, First: b.First, Last: b.Last,
 	}
-	service := "unknown_service"
-	if out.FromAPIServer {
-		service = "kube-apiserver"
-	}
-	resource := p.resources.Of(b.Origin.Source, service)
+	resource := p.resources.Of(b.Origin.Source, cmp.Or(out.Service, "unknown_service"))
 	for span := range (&spans.Trace{Root: out.Root}).All() {
 		span.Resource = resource
 	}
