@@ -72,7 +72,7 @@ func TestCases(t *testing.T) {
 		"other-components": {5, nil, func(t *testing.T, roots []*spans.Span) {
 			for i, root := range roots {
 				equal(t, root.Error != "", i == 0)
-				equal(t, service(root), "unknown_service")
+				equal(t, service(root) == "kube-scheduler", root.Name == "Scheduling")
 			}
 		}},
 		"followed-pod-log": {3, nil, func(t *testing.T, roots []*spans.Span) {
