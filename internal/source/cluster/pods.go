@@ -1,0 +1,147 @@
+package cluster
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"slices"
+	"time"
+)
+
+// maxContainers keeps a careless selector from opening a stream to every pod.
+const maxContainers = 32
+
+// A Container is one whose log is read.
+type Container struct {
+	Namespace, Pod, Name, Node string
+}
+
+func (c Container) String() string { return c.Namespace + "/" + c.Pod + "/" + c.Name }
+
+// A listing is the containers that were found.
+type listing struct {
+	containers []Container
+	started    map[Container]time.Time // the current run, as far as the status is up to date
+	warnings   []error                 // places that could not be listed
+}
+
+// A place is where pods are looked for.
+type place struct{ namespace, selector string }
+
+// layouts returns where to look. The first layout that has pods is the cluster's.
+func (c *Client) layouts() [][]place {
+	const kubeadm = "component in (kube-apiserver,etcd)"
+	switch namespace := cmp.Or(c.config.Namespace, "kube-system"); {
+	case c.config.Selector != "":
+		return [][]place{{{namespace, c.config.Selector}}}
+	case c.config.Namespace != "":
+		return [][]place{{{namespace, kubeadm}}, {{namespace, "app in (openshift-kube-apiserver,etcd)"}}}
+	default:
+		return [][]place{
+			{{namespace, kubeadm}},
+			{{"openshift-kube-apiserver", "app=openshift-kube-apiserver"}, {"openshift-etcd", "app=etcd"}},
+		}
+	}
+}
+
+// wants leaves out the sidecars of the usual pods. Of pods that the user has
+// selected nothing is known, so all their containers are read.
+func (c *Client) wants(container string) bool {
+	return c.config.Selector != "" || container == "kube-apiserver" || container == "etcd"
+}
+
+// find lists the control plane's containers. It fails if there are none.
+func (c *Client) find(ctx context.Context) (listing, error) {
+	var forbidden []error
+	for _, layout := range c.layouts() {
+		found := listing{started: map[Container]time.Time{}}
+		for _, p := range layout {
+			err := c.persist(ctx, func() (bool, error) { return false, c.list(ctx, p, &found) })
+			if err == nil {
+				continue
+			}
+			err = fmt.Errorf("listing the pods of %s at %s: %w", p.namespace, c.server.Host, err)
+			if !isRefusal(err, http.StatusForbidden) && len(found.containers) == 0 {
+				return listing{}, err
+			}
+			found.warnings = append(found.warnings, err)
+		}
+		if n := len(found.containers); n > maxContainers {
+			return listing{}, lastingError{fmt.Errorf("%d containers match, and at most %d are read: "+
+				"give a narrower --selector", n, maxContainers)}
+		} else if n > 0 {
+			return found, nil
+		}
+		forbidden = append(forbidden, found.warnings...)
+	}
+	return listing{}, lastingError{c.whyNoPods(ctx, forbidden)}
+}
+
+type podList struct {
+	Items []struct {
+		Metadata struct{ Name string }
+		Spec     struct {
+			NodeName   string
+			Containers []struct{ Name string }
+		}
+		Status struct{ ContainerStatuses []containerStatus }
+	}
+}
+
+type containerStatus struct {
+	Name  string
+	State struct {
+		Running struct{ StartedAt time.Time }
+	}
+}
+
+func (c *Client) list(ctx context.Context, p place, found *listing) error {
+	pods, err := getJSON[podList](ctx, c, request{
+		path: "/api/v1/namespaces/" + url.PathEscape(p.namespace) + "/pods",
+		// Version 0 is answered from the server's cache, without a call to etcd.
+		query:      url.Values{"labelSelector": {p.selector}, "resourceVersion": {"0"}},
+		permission: "list pods in the namespace " + p.namespace,
+	})
+	if err != nil {
+		return err
+	}
+	for _, pod := range pods.Items {
+		for _, spec := range pod.Spec.Containers {
+			if !c.wants(spec.Name) {
+				continue
+			}
+			container := Container{p.namespace, pod.Metadata.Name, spec.Name, pod.Spec.NodeName}
+			found.containers = append(found.containers, container)
+			for _, status := range pod.Status.ContainerStatuses {
+				if status.Name == spec.Name {
+					found.started[container] = status.State.Running.StartedAt
+				}
+			}
+		}
+	}
+	slices.SortFunc(found.containers, func(a, b Container) int { return cmp.Compare(a.String(), b.String()) })
+	return nil
+}
+
+// whyNoPods says what to do instead. forbidden has the places that were not seen.
+func (c *Client) whyNoPods(ctx context.Context, forbidden []error) error {
+	chosen := c.config.Namespace != "" || c.config.Selector != ""
+	if !chosen {
+		if advice := c.providerAdvice(ctx); advice != "" {
+			return errors.New(advice)
+		}
+	}
+	places := slices.Concat(c.layouts()...)
+	if len(forbidden) == len(places) {
+		return forbidden[0]
+	}
+	none := fmt.Sprintf("no pod in %s matches %q", places[0].namespace, places[0].selector)
+	if !chosen {
+		none = fmt.Sprintf("%s shows no pods of a control plane: name them with --namespace and --selector.\n"+
+			"A managed cluster has none, so export its logs from the provider", c.server.Host)
+	}
+	return errors.Join(append([]error{errors.New(none)}, forbidden...)...)
+}
