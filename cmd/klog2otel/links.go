@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/klog2otel/klog2otel/internal/analysis/stats"
 	"github.com/klog2otel/klog2otel/internal/render/term"
 	"github.com/klog2otel/klog2otel/internal/words"
 	"github.com/klog2otel/klog2otel/spans"
@@ -14,15 +15,13 @@ import (
 
 // An extent is what links need to know of the traces sent.
 type extent struct {
-	slowest    *spans.Trace
+	slowest    stats.SlowestTraces
 	start, end time.Time
 }
 
 func (e *extent) add(t *spans.Trace) {
-	// A watch is long, not slow.
-	if e.slowest == nil || !t.IsLongRunning() && (e.slowest.IsLongRunning() || t.Duration() > e.slowest.Duration()) {
-		e.slowest = t
-	}
+	e.slowest.N = 1
+	e.slowest.Add(t)
 	if e.start.IsZero() || t.Root.Start.Before(e.start) {
 		e.start = t.Root.Start
 	}
@@ -37,13 +36,15 @@ func (e *extent) printLinks(w io.Writer, ui string) {
 		jaegerMaxResults = "1500"
 		tempoSlack       = 2 * time.Minute
 	)
-	service, _ := e.slowest.Root.Resource.Value("service.name")
+	slowest := e.slowest.All()[0]
+	service, _ := slowest.Root.Resource.Value("service.name")
 	query := url.Values{
 		"service": {service.AsString()}, "lookback": {"custom"}, "limit": {jaegerMaxResults},
 		"start": {strconv.FormatInt(e.start.Truncate(time.Minute).UnixMicro(), 10)},
 		"end":   {strconv.FormatInt(e.end.Truncate(time.Minute).Add(time.Minute).UnixMicro(), 10)},
 	}
-	fmt.Fprintf(w, "Slowest (%s, %s): %s/trace/%s\n", term.Safe(e.slowest.Root.Name), words.Duration(e.slowest.Duration()), ui, e.slowest.ID)
+	fmt.Fprintf(w, "Slowest (%s, %s): %s/trace/%s\n",
+		term.Safe(slowest.Root.Name), words.Duration(slowest.Duration()), ui, slowest.ID)
 	fmt.Fprintf(w, "Search: %s/search?%s\n", ui, query.Encode())
 	if time.Since(e.end).Abs() > tempoSlack {
 		fmt.Fprintln(w, "Tempo finds a log this old by id, but not by search: to search it there, add --shift now.")

@@ -1,17 +1,14 @@
 package main
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
-	"slices"
-	"time"
 
 	"github.com/urfave/cli/v2"
 
+	"github.com/klog2otel/klog2otel/internal/analysis/stats"
 	"github.com/klog2otel/klog2otel/internal/render/term"
 	"github.com/klog2otel/klog2otel/internal/render/waterfall"
-	"github.com/klog2otel/klog2otel/spans"
 )
 
 func showCommand() *cli.Command {
@@ -39,26 +36,14 @@ func show(c *cli.Context) error {
 	}
 	defer r.close()
 
-	var slowest []*spans.Trace
-	toBeat := time.Duration(-1)
-	trim := func() {
-		slices.SortStableFunc(slowest, func(a, b *spans.Trace) int { return cmp.Compare(b.Duration(), a.Duration()) })
-		if top > 0 && len(slowest) > top {
-			slowest, toBeat = slices.Delete(slowest, top, len(slowest)), slowest[top-1].Duration()
-		}
-	}
+	ranking := stats.NewSlowestTraces(top)
 	for t := range r.traces() {
-		if t.Duration() <= toBeat {
-			continue
-		}
-		if slowest = append(slowest, t); top > 0 && len(slowest)/2 > top {
-			trim()
-		}
+		ranking.Add(t)
 	}
 	if err := r.aborted(); err != nil {
 		return err
 	}
-	trim()
+	slowest := ranking.All()
 
 	screen := term.Detect(c.App.Writer)
 	for _, t := range slowest {

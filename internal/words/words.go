@@ -46,3 +46,17 @@ func Percent[T ~float64 | ~int64](part, whole T) string {
 	}
 	return fmt.Sprintf("%.0f%%", percent)
 }
+
+// Repeated spells something that happened n times, with the longest time that it
+// took unless that is 0: "slow fdatasync ×3 (up to 2.30s)".
+func Repeated(what string, n int, longest time.Duration) string {
+	switch {
+	case n == 1 && longest == 0:
+		return what
+	case n == 1:
+		return fmt.Sprintf("%s (%s)", what, Duration(longest))
+	case longest == 0:
+		return fmt.Sprintf("%s ×%d", what, n)
+	}
+	return fmt.Sprintf("%s ×%d (up to %s)", what, n, Duration(longest))
+}

@@ -16,7 +16,7 @@ type Row struct {
 // Either returns a side that the row has.
 func (r Row) Either() *layout.Row { return cmp.Or(r.A, r.B) }
 
-// Align pairs rows that have the same path of names, the first with the first.
+// Align pairs rows that have the same path of names. Rows that share a path pair up in order.
 func Align(a, b []layout.Row) (rows []Row) {
 	// Each side of a match is a row and all that is below it.
 	type match struct{ a, b []layout.Row }
@@ -48,7 +48,7 @@ func Align(a, b []layout.Row) (rows []Row) {
 	return rows
 }
 
-// trees cuts rows before each that is as shallow as the first.
+// trees splits rows into subtrees: each top-level row with its descendants.
 func trees(rows []layout.Row) (trees [][]layout.Row) {
 	for len(rows) > 0 {
 		n := 1

@@ -44,20 +44,29 @@ func traces(t *testing.T, requests []request) []*spans.Trace {
 
 func TestVerdicts(t *testing.T) {
 	const hook, whole = "Call mutating webhook hook.example.com", "Create configmaps"
-	plain, hooked, secret := request{Etcd: 600}, request{Etcd: 600, Webhook: 700}, request{Etcd: 600, Path: "/api/v1/secrets"}
+	plain, hooked := request{Etcd: 600}, request{Etcd: 600, Webhook: 700}
+	secret := request{Etcd: 600, Path: "/api/v1/secrets"}
 	for name, c := range map[string]struct {
 		before, after []request
 		want          string
 	}{
-		"a span appears":         {many(12, plain), many(12, hooked), hook + " slower;" + whole + " slower;"},
-		"a span disappears":      {many(12, hooked), many(12, plain), hook + " faster;" + whole + " faster;"},
-		"a span in a minority":   {many(100, plain), append(many(60, plain), many(40, hooked)...), hook + " slower;" + whole + " slower;"},
-		"time in no span":        {many(12, plain), many(12, request{Etcd: 600, Unknown: 300}), whole + " slower;"},
-		"too few":                {many(3, plain), many(3, hooked), ""},
-		"one among few":          {many(1000, plain), append(many(4, request{Etcd: 620}), hooked), ""},
-		"an operation appears":   {many(30, secret), append(many(30, secret), many(30, plain)...), "Create etcd3 more often;" + whole + " more often;"},
-		"a longer log has more":  {many(50, secret), append(many(1000, secret), many(10, plain)...), ""},
-		"an operation goes away": {append(many(30, secret), many(30, plain)...), append(many(30, secret), plain), "Create etcd3 less often;" + whole + " less often;"},
+		"a span appears":    {many(12, plain), many(12, hooked), hook + " slower;" + whole + " slower;"},
+		"a span disappears": {many(12, hooked), many(12, plain), hook + " faster;" + whole + " faster;"},
+		"a span in a minority": {
+			many(100, plain), append(many(60, plain), many(40, hooked)...), hook + " slower;" + whole + " slower;",
+		},
+		"time in no span": {many(12, plain), many(12, request{Etcd: 600, Unknown: 300}), whole + " slower;"},
+		"too few":         {many(3, plain), many(3, hooked), ""},
+		"one among few":   {many(1000, plain), append(many(4, request{Etcd: 620}), hooked), ""},
+		"an operation appears": {
+			many(30, secret), append(many(30, secret), many(30, plain)...),
+			"Create etcd3 more often;" + whole + " more often;",
+		},
+		"a longer log has more": {many(50, secret), append(many(1000, secret), many(10, plain)...), ""},
+		"an operation goes away": {
+			append(many(30, secret), many(30, plain)...), append(many(30, secret), plain),
+			"Create etcd3 less often;" + whole + " less often;",
+		},
 	} {
 		logs, got := compared(traces(t, c.before), traces(t, c.after)), ""
 		for _, change := range logs.Changes {
@@ -65,7 +74,8 @@ func TestVerdicts(t *testing.T) {
 				got += fmt.Sprintf("%s %s;", change.Span, change.Verdict)
 			}
 		}
-		if got != c.want || logs.Regression != (strings.Contains(c.want, "slower") || strings.Contains(c.want, "more")) {
+		worse := strings.Contains(c.want, "slower") || strings.Contains(c.want, "more")
+		if got != c.want || logs.Regression != worse {
 			t.Errorf("%s: got %q (regression: %v), want %q", name, got, logs.Regression, c.want)
 		}
 	}
@@ -90,7 +100,8 @@ func TestFrequency(t *testing.T) {
 		"a handful":             {over(48, 4), over(48, 12), compare.NoChange},
 	} {
 		logs := compared(traces(t, c.before), traces(t, c.after))
-		if logs.Frequency != c.want || logs.Regression != c.want.IsWorse() || (logs.Before.PerMinute == 0) != (len(c.before) == 1) {
+		if logs.Frequency != c.want || logs.Regression != c.want.IsWorse() ||
+			(logs.Before.PerMinute == 0) != (len(c.before) == 1) {
 			t.Errorf("%s: %+v", name, logs)
 		}
 	}
@@ -114,7 +125,8 @@ func TestLikeWithLikeIsSeldomSignificant(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	var requests []request
 	for i := range 400 {
-		r := request{At: 100 * i, Etcd: 500 + 10*random.IntN(50), Path: fmt.Sprint("/api/v1/kind", min(random.IntN(12), random.IntN(12)))}
+		r := request{At: 100 * i, Etcd: 500 + 10*random.IntN(50)}
+		r.Path = fmt.Sprint("/api/v1/kind", min(random.IntN(12), random.IntN(12)))
 		if random.IntN(6) == 0 {
 			r.Webhook = 500 + random.IntN(500)
 		}
@@ -136,10 +148,13 @@ func TestLikeWithLikeIsSeldomSignificant(t *testing.T) {
 
 func TestAWebhookExplainsTheTimeOfWhatItOverlaps(t *testing.T) {
 	all := testlog.Traces(t, testlog.Read(t, testlog.Capture("v1.29")))
-	denied := all[slices.IndexFunc(all, func(t *spans.Trace) bool { return strings.HasPrefix(t.ID.String(), "f418f6b2") })]
+	denied := all[slices.IndexFunc(all, func(t *spans.Trace) bool {
+		return strings.HasPrefix(t.ID.String(), "f418f6b2")
+	})]
 	parts := compare.Parts(denied)
 	for _, part := range parts {
-		if isWebhook := strings.Contains(part.Name, "webhook"); part.Length.Duration() < 650*time.Millisecond || isWebhook != (part.Own.Duration() > 10*time.Millisecond) {
+		isWebhook := strings.Contains(part.Name, "webhook")
+		if part.Length.Duration() < 650*time.Millisecond || isWebhook != (part.Own.Duration() > 10*time.Millisecond) {
 			t.Errorf("%+v", part)
 		}
 	}
@@ -169,20 +184,25 @@ func TestAlignmentKeepsEveryRowUnderItsParent(t *testing.T) {
 				gotB = append(gotB, *row.B)
 			}
 		}
-		if !slices.Equal(paths(gotA), paths(a)) || !slices.Equal(paths(gotB), paths(b)) || len(compare.Align(a, a)) != len(a) {
+		if !slices.Equal(paths(gotA), paths(a)) || !slices.Equal(paths(gotB), paths(b)) ||
+			len(compare.Align(a, a)) != len(a) {
 			t.Fatalf("%v\n%v", paths(gotA), paths(gotB))
 		}
 	}
 }
 
 func TestTypicalIsTheMedianOfTheOthersThatSucceeded(t *testing.T) {
-	all := traces(t, []request{{Etcd: 9000}, {Etcd: 800}, {Etcd: 600}, {Etcd: 700}, {Etcd: 500, Error: "no"}, {Etcd: 650, Handler: "Update"}})
+	all := traces(t, []request{
+		{Etcd: 9000}, {Etcd: 800}, {Etcd: 600}, {Etcd: 700}, {Etcd: 500, Error: "no"}, {Etcd: 650, Handler: "Update"},
+	})
 	var candidates compare.Candidates
 	for _, trace := range all {
 		candidates.Add(trace)
 	}
 	named := func(i int) *spans.Trace {
-		return all[slices.IndexFunc(all, func(t *spans.Trace) bool { return t.Root.Attribute("audit-id").AsString() == testlog.AuditID(i) })]
+		return all[slices.IndexFunc(all, func(t *spans.Trace) bool {
+			return t.Root.Attribute("audit-id").AsString() == testlog.AuditID(i)
+		})]
 	}
 	if root, of := candidates.Typical(named(0)); root != named(3).Root.ID || of != 3 {
 		t.Errorf("got %s of %d", root, of)

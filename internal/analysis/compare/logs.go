@@ -30,13 +30,13 @@ type population struct {
 	rows    map[rowKey]*[2]sample
 }
 
-// A rowKey has the same name twice for an operation's whole requests.
+// A rowKey is a pair of numbered names. For an operation's whole requests, both are the operation.
 type rowKey struct{ operation, span uint16 }
 
 // A sample has a length for each request that had the span.
 type sample struct {
 	lengths []float64
-	own     stats.Length // in all of them
+	own     stats.Length // summed over those requests
 }
 
 // Add counts a trace, unless it is long-running.
@@ -56,7 +56,7 @@ func (c *Collector) Add(side Side, t *spans.Trace) {
 	for i, part := range Parts(t) {
 		key := rowKey{operation, c.names.Number(part.Name)}
 		if i > 0 && key.span == operation {
-			continue // both names are past the limit
+			continue // both are stats.Others, and this part would count as the whole request
 		}
 		if p.rows[key] == nil {
 			p.rows[key] = &[2]sample{}
@@ -137,13 +137,16 @@ type Change struct {
 	tested bool
 }
 
-// Logs gives its times in zone.
+// Logs compares the traces added so far, with times in zone.
 func (c *Collector) Logs(zone *time.Location) *Logs {
 	p := &c.requests
 	if p.rows == nil {
 		p = &c.background
 	}
-	logs := &Logs{Before: p.extents[Before].in(zone), After: p.extents[After].in(zone), Changes: []Change{}, OfBackground: p == &c.background}
+	logs := &Logs{
+		Before: p.extents[Before].in(zone), After: p.extents[After].in(zone),
+		Changes: []Change{}, OfBackground: p == &c.background,
+	}
 	for key, row := range p.rows {
 		whole := p.rows[rowKey{key.operation, key.operation}]
 		requests := [2]int{len(whole[Before].lengths), len(whole[After].lengths)}
@@ -151,7 +154,7 @@ func (c *Collector) Logs(zone *time.Location) *Logs {
 			Operation: c.names.All[key.operation], Span: c.names.All[key.span],
 			BeforeCount: len(row[Before].lengths), AfterCount: len(row[After].lengths),
 			Before: row[Before].median(requests[Before]), After: row[After].median(requests[After]),
-			Explained: row[After].own/stats.Length(max(requests[After], 1)) - row[Before].own/stats.Length(max(requests[Before], 1)),
+			Explained: row[After].meanOwn(requests[After]) - row[Before].meanOwn(requests[Before]),
 		}
 		if min(requests[Before], requests[After]) >= leastSample {
 			change.testLengths(row, requests)
@@ -162,11 +165,13 @@ func (c *Collector) Logs(zone *time.Location) *Logs {
 	}
 	logs.Tested = judge(logs.Changes)
 	slices.SortFunc(logs.Changes, func(a, b Change) int {
-		return cmp.Or(cmp.Compare(b.Verdict.weight(), a.Verdict.weight()), cmp.Compare(math.Abs(float64(b.Explained)), math.Abs(float64(a.Explained))),
+		return cmp.Or(cmp.Compare(b.Verdict.weight(), a.Verdict.weight()),
+			cmp.Compare(math.Abs(float64(b.Explained)), math.Abs(float64(a.Explained))),
 			cmp.Compare(a.Operation, b.Operation), cmp.Compare(a.Span, b.Span))
 	})
 	logs.Frequency = frequency(p.extents[Before], p.extents[After])
-	logs.Regression = logs.Frequency.IsWorse() || slices.ContainsFunc(logs.Changes, func(c Change) bool { return c.Verdict.IsWorse() })
+	logs.Regression = logs.Frequency.IsWorse() ||
+		slices.ContainsFunc(logs.Changes, func(c Change) bool { return c.Verdict.IsWorse() })
 	return logs
 }
 
@@ -182,3 +187,5 @@ func (s *sample) median(requests int) stats.Length {
 	}
 	return stats.Length(stats.Median(s.padded(requests)))
 }
+
+func (s *sample) meanOwn(requests int) stats.Length { return s.own / stats.Length(max(requests, 1)) }

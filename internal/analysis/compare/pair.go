@@ -38,7 +38,7 @@ type Gain struct {
 	Before      stats.Length `json:"before_ms"`
 	After       stats.Length `json:"after_ms"`
 	Explained   stats.Length `json:"explained_ms"`
-	Significant bool         `json:"significant"` // two requests never are
+	Significant bool         `json:"significant"` // always false: two requests are too few to test
 }
 
 // A Difference is an attribute with other values in the two. Either may be empty.
@@ -51,9 +51,11 @@ type Difference struct {
 
 // Two compares a with b.
 func Two(a, b *spans.Trace) *Pair {
-	p := &Pair{A: a, B: b, Request: a.ID, Against: b.ID, Rows: Align(layout.Rows(a), layout.Rows(b)), Attributes: []Difference{}}
+	p := &Pair{A: a, B: b, Request: a.ID, Against: b.ID, Attributes: []Difference{}}
+	p.Rows = Align(layout.Rows(a), layout.Rows(b))
 	for _, part := range Parts(a) {
-		p.Changes = append(p.Changes, Gain{Operation: a.Root.Name, Span: part.Name, After: part.Length, Explained: part.Own})
+		gain := Gain{Operation: a.Root.Name, Span: part.Name, After: part.Length, Explained: part.Own}
+		p.Changes = append(p.Changes, gain)
 	}
 	for n, part := range Parts(b) {
 		i := slices.IndexFunc(p.Changes, func(g Gain) bool { return g.Span == part.Name || n == 0 })
@@ -89,7 +91,8 @@ func (p *Pair) addDifferences(span string, a, b map[string]string) {
 // NotCompared are the attributes that differ between any two requests, or that
 // repeat what a waterfall shows.
 var NotCompared = []attribute.Key{
-	spans.KeyAuditID, "UID", spans.KeyTraceNumber, spans.KeyPrintedMS, spans.KeyName, spans.KeyKind, spans.KeyCause, spans.KeyEndIsBound, spans.KeyJoinedBy,
+	spans.KeyAuditID, "UID", spans.KeyTraceNumber, spans.KeyPrintedMS, spans.KeyName, spans.KeyKind,
+	spans.KeyCause, spans.KeyStartIsEstimate, spans.KeyEndIsBound, spans.KeyJoinedBy,
 }
 
 // comparableOf returns a span's attributes, and those of its process if asked.

@@ -1,5 +1,6 @@
-// Package compare says what differs between two requests, or between two sets
-// of requests.
+// Package compare says what differs between two requests (a [Pair]), or between
+// two sets of requests ([Logs]). Both divide a request into parts ([Part]), and
+// charge each instant to one of them, so that the changes add up.
 package compare
 
 import (
@@ -20,8 +21,8 @@ type Part struct {
 	Name   string
 	Length stats.Length
 
-	// Own is the time that no more telling part covers. From the most telling:
-	// webhooks, nested operations from the innermost, steps, the whole request.
+	// Own is the time charged to this part. Where parts overlap, a webhook gets it,
+	// or else the innermost operation, a step, or the whole request, in that order.
 	Own stats.Length
 }
 
@@ -56,10 +57,11 @@ func Parts(t *spans.Trace) []Part {
 		switch {
 		case i < 0:
 			parts = append(parts, Part{p.name, stats.Length(p.to - p.from), stats.Length(own)})
-		case i == 0: // inside the whole already
+		case i == 0: // named like the whole request, whose length includes it
 			parts[i].Own += stats.Length(own)
 		default:
-			parts[i].Length, parts[i].Own = parts[i].Length+stats.Length(p.to-p.from), parts[i].Own+stats.Length(own)
+			parts[i].Length += stats.Length(p.to - p.from)
+			parts[i].Own += stats.Length(own)
 		}
 	}
 	return parts
@@ -68,7 +70,7 @@ func Parts(t *spans.Trace) []Part {
 func appendPieces(pieces []piece, parent *spans.Span, origin time.Time, rank int) []piece {
 	for _, s := range parent.Children {
 		if s.Attribute(spans.KeyJoinedBy).AsString() == kube.JoinedByKey {
-			continue // etcd's own account of a call, which only some calls could be given
+			continue // etcd's own spans join only some calls, so their absence means nothing
 		}
 		p := piece{layout.Name(s, parent), s.Start.Sub(origin), s.End.Sub(origin), rank}
 		switch {

@@ -18,7 +18,7 @@ const leastSample = 4
 // A Verdict on a Change.
 type Verdict string
 
-// The first four are significant.
+// The verdicts. The first four are significant.
 const (
 	Slower    Verdict = "slower"
 	Faster    Verdict = "faster"
@@ -58,7 +58,8 @@ func (c *Change) testLengths(row *[2]sample, requests [2]int) {
 	// Its approximate p is far too small for a few lengths among many zeros.
 	if evidence >= leastSample {
 		thresholds := &benchmath.DefaultThresholds
-		c.P = benchmath.AssumeNothing.Compare(benchmath.NewSample(lower, thresholds), benchmath.NewSample(higher, thresholds)).P
+		a, b := benchmath.NewSample(lower, thresholds), benchmath.NewSample(higher, thresholds)
+		c.P = benchmath.AssumeNothing.Compare(a, b).P
 	}
 }
 
@@ -103,8 +104,8 @@ func (c *Change) testCounts(requests [2]int, extents [2]Extent) {
 	c.P = 2 * tail
 }
 
-// frequency is a rule and no test, because slow requests come in bursts: one
-// stall more would pass any test of their number.
+// frequency says whether slow requests became more or less common. It uses fixed
+// thresholds: they come in bursts, so a statistical test would flag a single stall.
 func frequency(before, after Extent) Verdict {
 	const least, factor = 30, 2
 	outnumbers := func(a, b Extent) bool {

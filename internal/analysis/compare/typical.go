@@ -35,7 +35,9 @@ func (c *Candidates) Add(t *spans.Trace) {
 // operation, and how many those are. Failed ones count only if all failed.
 func (c *Candidates) Typical(t *spans.Trace) (root trace.SpanID, of int) {
 	operation := c.names.Number(t.Root.Name)
-	others := slices.DeleteFunc(slices.Clone(c.all), func(other candidate) bool { return other.operation != operation || other.root == t.Root.ID })
+	others := slices.DeleteFunc(slices.Clone(c.all), func(other candidate) bool {
+		return other.operation != operation || other.root == t.Root.ID
+	})
 	if len(others) == 0 {
 		return root, 0
 	}

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/klog2otel/klog2otel/internal/analysis/stats"
 	"github.com/klog2otel/klog2otel/internal/kube"
 	"github.com/klog2otel/klog2otel/internal/words"
 	"github.com/klog2otel/klog2otel/spans"
@@ -21,10 +22,25 @@ type Row struct {
 	Name     string        // as in the log: not yet safe to print
 	From, To time.Duration // from the start of the request
 	Cause    spans.Cause
-	IsBound  bool // To is only the latest that it can have ended
+
+	IsBound    bool // the span may have ended before To
+	IsEstimate bool // the length is known, and From is a guess
+
+	Events []Event
 
 	// Note says what a misleading name or duration really was.
 	Note string
+}
+
+// Duration returns the length of the row.
+func (r Row) Duration() time.Duration { return r.To - r.From }
+
+// Whole returns a row for the request as a whole. It is the parent of [Rows], at depth -1.
+func Whole(t *spans.Trace) Row {
+	return Row{
+		Span: t.Root, Depth: -1, Name: t.Root.Name, To: t.Duration(), Cause: stats.CauseOf(t),
+		Events: eventsOf(t.Root, stats.ArrivalOf(t)),
+	}
 }
 
 // BeforeHandler names the time from a request's arrival to the start of its root.
@@ -42,14 +58,17 @@ func Name(s, parent *spans.Span) string {
 // Rows lays out everything below the root of t, parents first.
 func Rows(t *spans.Trace) (rows []Row) {
 	before := t.Duration() - t.Root.Duration()
-	m := rowMaker{origin: t.Root.Start.Add(-before), leastGap: max(t.Duration()/20, time.Millisecond), root: t.Root}
+	m := rowMaker{origin: stats.ArrivalOf(t), leastGap: max(t.Duration()/20, time.Millisecond), root: t.Root}
 	for _, share := range t.Causes {
 		if share.Cause == spans.Unknown {
 			m.unknown = share.Duration
 		}
 	}
 	if before >= m.leastGap {
-		rows = append(rows, Row{Name: BeforeHandler, To: before, Cause: spans.Unknown, Note: "authentication and the priority-and-fairness queue"})
+		rows = append(rows, Row{
+			Name: BeforeHandler, To: before, Cause: spans.Unknown,
+			Note: "authentication and the priority-and-fairness queue",
+		})
 	}
 	return m.appendRows(rows, t.Root, 0)
 }
@@ -57,7 +76,7 @@ func Rows(t *spans.Trace) (rows []Row) {
 type rowMaker struct {
 	root     *spans.Span
 	origin   time.Time
-	leastGap time.Duration
+	leastGap time.Duration // a shorter gap gets no row, and a shorter span no note
 	unknown  time.Duration // of the whole request
 }
 
@@ -82,6 +101,7 @@ func (m rowMaker) row(s, parent *spans.Span) Row {
 	row := Row{
 		Span: s, Name: Name(s, parent), From: s.Start.Sub(m.origin), To: s.End.Sub(m.origin),
 		Cause: kube.CauseOf(s), IsBound: s.Attribute(spans.KeyEndIsBound).AsBool(),
+		IsEstimate: s.Attribute(spans.KeyStartIsEstimate).AsBool(), Events: eventsOf(s, m.origin),
 	}
 	printed := time.Duration(s.Attribute(spans.KeyPrintedMS).AsInt64()) * time.Millisecond
 	if meaning, misleading := kube.Explain(s, parent); misleading && s.Duration() >= m.leastGap {
@@ -95,7 +115,8 @@ func (m rowMaker) row(s, parent *spans.Span) Row {
 // withGaps adds a row for each long stretch that none of the root's children
 // covers.
 func (m rowMaker) withGaps(children []Row) []Row {
-	byStart := slices.SortedStableFunc(slices.Values(children), func(a, b Row) int { return cmp.Compare(a.From, b.From) })
+	byStart := slices.Clone(children)
+	slices.SortStableFunc(byStart, func(a, b Row) int { return cmp.Compare(a.From, b.From) })
 	end := m.root.End.Sub(m.origin)
 	covered := m.root.Start.Sub(m.origin)
 	for _, next := range append(byStart, Row{From: end, To: end}) {

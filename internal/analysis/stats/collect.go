@@ -1,10 +1,14 @@
 // Package stats says where the time of a log's slow requests went, and when.
-// It keeps a few numbers for each request, and no part of a trace.
+//
+// A [Collector] takes traces and keeps a few numbers for each. Its [Summary] is
+// plain values, for any view to draw. The terms:
+//
+//   - A request is a trace that a client asked for. Any other trace is background.
+//   - A [Stall] is three or more traces that waited for one cause at the same time.
+//   - An [Episode] is a run of stalls that are less than a minute apart.
 package stats
 
 import (
-	"cmp"
-	"slices"
 	"time"
 
 	"go.opentelemetry.io/otel/attribute"
@@ -33,14 +37,14 @@ type Collector struct {
 
 // A population is the clients' requests, or the blocks that no handler printed.
 type population struct {
-	count, errors               int
+	count, errors, failedOpen   int
 	extent                      interval
 	byCause                     []Length
 	operations, clients, groups tally
-	slowest                     []Request
-	toBeat                      Length
+	slowest                     Slowest[Request]
 }
 
+// A record is what is kept of every trace.
 type record struct {
 	interval
 	id                     trace.TraceID
@@ -64,12 +68,11 @@ func (c *Collector) Add(t *spans.Trace) (number int) {
 		c.longRunning++
 		return -1
 	}
-	duration := t.Duration()
-	r := record{interval: between(t.Root.End.Add(-duration), t.Root.End), isRequest: t.IsRequest(), failed: t.Failed()}
+	r := record{interval: between(ArrivalOf(t), t.Root.End), isRequest: t.IsRequest(), failed: t.Failed()}
 	if CauseOf(t) == spans.Unknown { // a stall may list it as inferred
 		r.id = idOf(t)
 	}
-	p, length := &c.background, Length(duration)
+	p, length := &c.background, Length(t.Duration())
 	if r.isRequest {
 		p = &c.requests
 		r.client = p.clients.add(ClientOf(t), length, r.failed)
@@ -91,11 +94,13 @@ func (c *Collector) Add(t *spans.Trace) (number int) {
 			r.lease, r.failedForLease = c.leases.Number(lease), true
 		}
 	}
+	if FailedOpen(t) {
+		p.failedOpen++
+	}
 	c.addWebhooks(t.Root)
 	c.addCauses(p, t, r.interval)
-	if length >= p.toBeat {
-		c.addSlow(p, t)
-	}
+	p.slowest.N = c.Slowest
+	p.slowest.Add(t, c.describe)
 	c.records = append(c.records, r)
 	return len(c.records) - 1
 }
@@ -129,6 +134,7 @@ func (c *Collector) addCauses(p *population, t *spans.Trace, whole interval) {
 	}
 }
 
+// whenWaiting returns the part of the whole request in which it waited for a cause.
 func (c *Collector) whenWaiting(t *spans.Trace, cause spans.Cause, whole interval) interval {
 	start := t.Root.Start
 	if start.UnixMicro() > whole.from && cause == spans.Queue {
@@ -152,20 +158,9 @@ func (c *Collector) whenWaiting(t *spans.Trace, cause spans.Cause, whole interva
 	return between(start.Add(from), start.Add(to))
 }
 
-func (c *Collector) addSlow(p *population, t *spans.Trace) {
+// describe is for the trace that is about to get the next record.
+func (c *Collector) describe(t *spans.Trace) Request {
 	r := RequestOf(t)
 	r.number = len(c.records)
-	p.slowest = append(p.slowest, r)
-	if c.Slowest > 0 && len(p.slowest)/2 > c.Slowest {
-		p.trim(c.Slowest)
-	}
-}
-
-func (p *population) trim(keep int) {
-	slices.SortFunc(p.slowest, func(a, b Request) int {
-		return cmp.Or(cmp.Compare(b.Duration, a.Duration), a.Start.Compare(b.Start), slices.Compare(a.TraceID[:], b.TraceID[:]))
-	})
-	if keep > 0 && len(p.slowest) > keep {
-		p.slowest, p.toBeat = p.slowest[:keep], p.slowest[keep-1].Duration
-	}
+	return r
 }

@@ -10,7 +10,7 @@ import (
 
 const episodeGap = time.Minute
 
-// An Episode is stalls that are less than a minute apart.
+// An Episode is a run of stalls that are less than a minute apart.
 type Episode struct {
 	Start time.Time `json:"start"`
 	End   time.Time `json:"end"`
@@ -46,11 +46,14 @@ func (s *Summary) findEpisodes() {
 }
 
 func (s *Summary) episode(stalls []Stall, during interval, stalled Length) Episode {
-	e := Episode{Start: s.time(during.from), End: s.time(during.to), Stalls: len(stalls), Stalled: stalled, EtcdWarnings: []Warning{}}
+	e := Episode{Start: s.time(during.from), End: s.time(during.to), Stalls: len(stalls), Stalled: stalled}
+	e.EtcdWarnings = []Warning{}
 	byCause, clients, leases := map[spans.Cause]Length{}, map[uint16]int{}, map[uint16]int{}
 	for _, stall := range stalls {
 		byCause[stall.Cause] += stall.during.length()
-		e.Requests, e.Background, e.Inferred = e.Requests+stall.Requests, e.Background+stall.Background, e.Inferred+len(stall.Inferred)
+		e.Requests += stall.Requests
+		e.Background += stall.Background
+		e.Inferred += len(stall.Inferred)
 		for _, w := range stall.EtcdWarnings {
 			e.EtcdWarnings = addWarning(e.EtcdWarnings, w)
 		}
@@ -68,6 +71,7 @@ func (s *Summary) episode(stalls []Stall, during interval, stalled Length) Episo
 		}
 	}
 	e.Causes = largestFirst(byCause)
-	e.Cause, e.Clients, e.FailedLeases = e.Causes[0], s.collector.requests.clients.names.counts(clients), s.collector.leases.counts(leases)
+	e.Cause = e.Causes[0]
+	e.Clients, e.FailedLeases = s.collector.requests.clients.names.counts(clients), s.collector.leases.counts(leases)
 	return e
 }

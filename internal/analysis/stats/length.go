@@ -12,7 +12,7 @@ import (
 // is a number of milliseconds.
 type Length float64
 
-// Duration returns the length, or a century and a half if it is more.
+// Duration returns the length, clamped to about 146 years either way.
 func (l Length) Duration() time.Duration { return time.Duration(max(-1<<62, min(l, 1<<62))) }
 
 func (l Length) String() string { return words.Duration(l.Duration()) }
@@ -30,8 +30,8 @@ func Median[T ~float64](sorted []T) T {
 	return (sorted[(len(sorted)-1)/2] + sorted[len(sorted)/2]) / 2
 }
 
-// An interval is in microseconds since 1970, which reach any year that a log
-// can spell. Unlike a time.Time, it holds no pointer for the collector to scan.
+// An interval is in microseconds since 1970, so it can hold any four-digit year.
+// Unlike a time.Time, it has no pointer for the garbage collector to scan.
 type interval struct{ from, to int64 }
 
 func between(from, to time.Time) interval { return interval{from.UnixMicro(), to.UnixMicro()} }

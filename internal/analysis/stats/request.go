@@ -17,11 +17,17 @@ func RequestOf(t *spans.Trace) Request {
 	return Request{
 		TraceID: id, Root: t.Root.ID, AuditID: strings.Clone(t.Root.Attribute(spans.KeyAuditID).AsString()),
 		Name: strings.Clone(t.Root.Name), Client: strings.Clone(ClientOf(t)),
-		Start: t.Root.End.Add(-t.Duration()), Duration: Length(t.Duration()), Cause: CauseOf(t), Failed: t.Failed(),
+		Start: ArrivalOf(t), Duration: Length(t.Duration()), Cause: CauseOf(t),
+		Failed: t.Failed(), FailedOpen: FailedOpen(t),
 	}
 }
 
-// idOf identifies a trace that came without ids, as most need none.
+// FailedOpen reports whether a webhook failed, and the request succeeded without it.
+func FailedOpen(t *spans.Trace) bool {
+	return !t.Failed() && t.Root.Attribute(spans.KeyFailedOpen).AsBool()
+}
+
+// idOf returns the trace's id, and works it out first if the reader skipped that to save time.
 func idOf(t *spans.Trace) trace.TraceID {
 	if !t.ID.IsValid() {
 		t.Identify()
@@ -52,7 +58,8 @@ func leaderLease(root *spans.Span) string {
 			return ""
 		}
 	case "endpoints", "configmaps": // the locks of releases before 1.20
-		if !system || !slices.Contains([]string{"kube-scheduler", "kube-controller-manager", "cloud-controller-manager"}, t.Name) {
+		controllers := []string{"kube-scheduler", "kube-controller-manager", "cloud-controller-manager"}
+		if !system || !slices.Contains(controllers, t.Name) {
 			return ""
 		}
 	default:

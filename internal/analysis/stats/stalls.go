@@ -19,7 +19,7 @@ type Stall struct {
 	Start      time.Time   `json:"start"`
 	End        time.Time   `json:"end"`
 	Cause      spans.Cause `json:"cause"`
-	Requests   int         `json:"requests"` // the inferred among them
+	Requests   int         `json:"requests"` // including the inferred
 	Background int         `json:"background"`
 
 	// Inferred are the requests of unknown cause that fell inside it.
@@ -59,7 +59,10 @@ func (s *Summary) findStalls() {
 			stall.during, stall.members = stall.during.hull(w.interval), append(stall.members, w.record)
 		default:
 			finish(stall)
-			*stall = Stall{Cause: cause, during: w.interval, members: append(stall.members[:0], w.record), Inferred: []trace.TraceID{}, EtcdWarnings: []Warning{}}
+			*stall = Stall{
+				Cause: cause, Inferred: []trace.TraceID{}, EtcdWarnings: []Warning{},
+				during: w.interval, members: append(stall.members[:0], w.record),
+			}
 		}
 	}
 	for i := range open {
@@ -95,16 +98,18 @@ func (s *Summary) infer(unknown []wait) {
 			continue
 		}
 		var best *Stall
+		var covered int64
 		for cause, indexes := range stalls {
 			if r.isRead && (cause == spans.Webhook || cause == spans.Admission || cause == spans.RequestBody) {
 				continue // a read has no body, and passes no admission
 			}
 			stall := s.nearest(indexes, w.interval)
-			if best == nil || cmp.Or(cmp.Compare(stall.during.overlap(w.interval), best.during.overlap(w.interval)), cmp.Compare(best.Cause, cause)) > 0 {
-				best = stall
+			overlap := stall.during.overlap(w.interval)
+			if best == nil || overlap > covered || overlap == covered && cause < best.Cause {
+				best, covered = stall, overlap
 			}
 		}
-		if best != nil && 4*best.during.overlap(w.interval) >= 3*(w.to-w.from) {
+		if best != nil && 4*covered >= 3*(w.to-w.from) {
 			best.members, best.Inferred = append(best.members, w.record), append(best.Inferred, r.id)
 		}
 	}

@@ -43,8 +43,10 @@ func TestStalls(t *testing.T) {
 		requests []request
 		want     string
 	}{
-		"two are none":         {stall(0)[:2], ""},
-		"a chain":              {[]request{{Etcd: 1000}, {At: 900, Etcd: 1000}, {At: 1800, Etcd: 1000}}, "etcd 0-2800 3 0;"},
+		"two are none": {stall(0)[:2], ""},
+		"a chain": {
+			[]request{{Etcd: 1000}, {At: 900, Etcd: 1000}, {At: 1800, Etcd: 1000}}, "etcd 0-2800 3 0;",
+		},
 		"one after another":    {[]request{{Etcd: 1000}, {At: 1000, Etcd: 1000}, {At: 2000, Etcd: 1000}}, ""},
 		"different causes":     {[]request{{Etcd: 1000}, {Etcd: 1000}, {Webhook: 1000}}, ""},
 		"unknown is no cause":  {slices.Repeat([]request{{Unknown: 1000}}, 5), ""},
@@ -52,7 +54,9 @@ func TestStalls(t *testing.T) {
 		"inferred":             {append(stall(0), request{At: 100, Unknown: 800}), "etcd 0-1000 4 1;"},
 		"mostly outside":       {append(stall(0), request{At: 500, Unknown: 2000}), "etcd 0-1000 3 0;"},
 		"a read calls no webhook": {
-			append(slices.Repeat([]request{{Webhook: 1000}}, 3), request{Handler: "Get", Unknown: 900}, request{Unknown: 900}), "webhook 0-1000 4 1;",
+			append(slices.Repeat([]request{{Webhook: 1000}}, 3),
+				request{Handler: "Get", Unknown: 900}, request{Unknown: 900}),
+			"webhook 0-1000 4 1;",
 		},
 	} {
 		got := ""
@@ -82,8 +86,10 @@ func TestOnlyLeaderLeasesAreCalledOut(t *testing.T) {
 	const leases = "/apis/coordination.k8s.io/v1/namespaces/"
 	requests := []request{{Path: leases + "shop/leases/healthy", Etcd: 900}}
 	for _, path := range []string{
-		leases + "kube-system/leases/kube-scheduler", "/api/v1/namespaces/kube-system/endpoints/kube-controller-manager",
-		leases + "kube-node-lease/leases/node-1", leases + "kube-system/leases/apiserver-abc", "/api/v1/namespaces/shop/configmaps/cart",
+		leases + "kube-system/leases/kube-scheduler",
+		"/api/v1/namespaces/kube-system/endpoints/kube-controller-manager",
+		leases + "kube-node-lease/leases/node-1", leases + "kube-system/leases/apiserver-abc",
+		"/api/v1/namespaces/shop/configmaps/cart",
 	} {
 		requests = append(requests, request{Handler: "Update", Path: path, Etcd: 900, Error: "timed out"})
 	}
@@ -95,11 +101,14 @@ func TestOnlyLeaderLeasesAreCalledOut(t *testing.T) {
 
 func TestEtcdWarningsGoWithTheirStall(t *testing.T) {
 	event := func(at int, what string, took time.Duration) etcdlog.Event {
-		return etcdlog.Event{Time: testlog.Epoch.Add(time.Duration(at) * time.Millisecond), What: what, Took: took}
+		when := testlog.Epoch.Add(time.Duration(at) * time.Millisecond)
+		return etcdlog.Event{Time: when, What: what, Took: took}
 	}
 	s := summarise(testlog.Traces(t, testlog.Write(append(stall(0), stall(20_000)...)...)),
-		event(-60_000, "leader elected", 0), event(1000, "slow fdatasync", time.Second), event(10_000, "defragmentation", 0), event(19_500, "leader lost", 0))
-	got := fmt.Sprint(s.Stalls[0].EtcdWarnings, s.Stalls[1].EtcdWarnings, len(s.Episodes[0].EtcdWarnings), len(s.EtcdWarnings))
+		event(-60_000, "leader elected", 0), event(1000, "slow fdatasync", time.Second),
+		event(10_000, "defragmentation", 0), event(19_500, "leader lost", 0))
+	got := fmt.Sprint(s.Stalls[0].EtcdWarnings, s.Stalls[1].EtcdWarnings,
+		len(s.Episodes[0].EtcdWarnings), len(s.EtcdWarnings))
 	if want := "[{slow fdatasync 1 1.00s}] [{leader lost 1 0ms}] 2 3"; got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}
@@ -111,7 +120,9 @@ func TestPercentiles(t *testing.T) {
 		requests = append(requests, request{At: 1000 * i, Etcd: 501 + i})
 	}
 	got, _ := json.Marshal(of(t, requests...).Operations)
-	if want := `[{"name":"Create configmaps","count":200,"errors":0,"p50_ms":600.5,"p99_ms":698,"max_ms":700,"total_ms":120100}]`; string(got) != want {
+	want := `[{"name":"Create configmaps","count":200,"errors":0,` +
+		`"p50_ms":600.5,"p99_ms":698,"max_ms":700,"total_ms":120100}]`
+	if string(got) != want {
 		t.Errorf("got %s, want %s", got, want)
 	}
 }
@@ -122,7 +133,8 @@ func TestNamesAreBounded(t *testing.T) {
 	for i := range 2 * stats.MaxNames {
 		names.Number(fmt.Sprint(i))
 	}
-	if len(names.All) != stats.MaxNames+1 || names.All[names.Number("new")] != stats.Others || names.All[names.Number("7")] != "7" || len(names.All[first]) > 260 {
+	if len(names.All) != stats.MaxNames+1 || names.All[names.Number("new")] != stats.Others ||
+		names.All[names.Number("7")] != "7" || len(names.All[first]) > 260 {
 		t.Errorf("%d names, the first of %d bytes", len(names.All), len(names.All[first]))
 	}
 }
@@ -137,7 +149,10 @@ func TestTheNumbersAddUpInAnyOrder(t *testing.T) {
 	}
 	length := rapid.IntRange(0, 4000)
 	invented := rapid.Custom(func(t *rapid.T) request {
-		return request{At: rapid.IntRange(0, 200_000).Draw(t, "at"), Webhook: length.Draw(t, "webhook"), Etcd: length.Draw(t, "etcd"), Unknown: length.Draw(t, "unknown")}
+		return request{
+			At:      rapid.IntRange(0, 200_000).Draw(t, "at"),
+			Webhook: length.Draw(t, "webhook"), Etcd: length.Draw(t, "etcd"), Unknown: length.Draw(t, "unknown"),
+		}
 	})
 	rapid.Check(t, func(rt *rapid.T) {
 		traces := testlog.Traces(t, testlog.Write(rapid.SliceOfN(invented, 1, 60).Draw(rt, "invented")...))
@@ -172,4 +187,43 @@ func TestTheNumbersAddUpInAnyOrder(t *testing.T) {
 			rt.Fatal(diff)
 		}
 	})
+}
+
+func TestALongRunningRequestIsNeverTheSlowest(t *testing.T) {
+	traces := testlog.Traces(t, testlog.Write(
+		request{Etcd: 60_000}, request{At: 1, Etcd: 700}, request{At: 2, Etcd: 900}, request{At: 3, Etcd: 700}))
+	slices.SortFunc(traces, func(a, b *spans.Trace) int { return a.Root.Start.Compare(b.Root.Start) })
+	traces[0].Root.Attributes = append(traces[0].Root.Attributes, spans.KeyLongRunning.Bool(true))
+	for n, want := range []string{"[2 1 3 0]", "[2]", "[2 1]", "[2 1 3]", "[2 1 3 0]"} {
+		for range 2 {
+			slowest := stats.Slowest[int64]{N: n}
+			for _, trace := range traces {
+				slowest.Add(trace, func(t *spans.Trace) int64 { return ms(t.Root.Start) })
+			}
+			if got := fmt.Sprint(slowest.All()); got != want {
+				t.Errorf("the %d slowest began at %s, want %s", n, got, want)
+			}
+			slices.Reverse(traces)
+		}
+	}
+}
+
+func TestTheTimelineIsAnAverage(t *testing.T) {
+	// Four requests in turn keep one waiting for the first step. The last waits for half of its step.
+	timeline := of(t, request{Etcd: 500}, request{At: 500, Etcd: 500}, request{At: 1000, Etcd: 500},
+		request{At: 1500, Etcd: 500}, request{At: 7000, Etcd: 1000}).Timeline(4)
+	if got := fmt.Sprint(timeline.Waiting[spans.Etcd], timeline.Peak); got != "[1 0 0 0.5] 1" {
+		t.Errorf("got %s", got)
+	}
+}
+
+func TestFailingOpenIsNoFailure(t *testing.T) {
+	traces := testlog.Traces(t, testlog.Write(request{Webhook: 900}, request{Webhook: 900, Etcd: 600, Error: "no"}))
+	for _, trace := range traces {
+		trace.Root.Attributes = append(trace.Root.Attributes, spans.KeyFailedOpen.Bool(true))
+	}
+	s := summarise(traces)
+	if s.Errors != 1 || s.FailedOpen != 1 || s.Slowest[0].FailedOpen || !s.Slowest[1].FailedOpen {
+		t.Errorf("%d failed and %d failed open: %+v", s.Errors, s.FailedOpen, s.Slowest)
+	}
 }

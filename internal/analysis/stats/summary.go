@@ -19,6 +19,7 @@ type Summary struct {
 	Background  int `json:"background"`
 	LongRunning int `json:"long_running"`
 	Errors      int `json:"errors"`
+	FailedOpen  int `json:"failed_open"` // not among the Errors
 
 	Start   time.Time              `json:"start,omitzero"`
 	End     time.Time              `json:"end,omitzero"`
@@ -45,17 +46,17 @@ type Summary struct {
 	stallOf   []int32 // for each record, an index in Stalls or -1
 }
 
-// A Request is a line about one. It starts when it arrived, which an audit log
-// can put before the start of its root.
+// A Request is the few facts that a list shows of a trace. Its Start is [ArrivalOf].
 type Request struct {
-	TraceID  trace.TraceID `json:"trace_id"`
-	AuditID  string        `json:"audit_id"`
-	Name     string        `json:"name"`
-	Client   string        `json:"client"`
-	Start    time.Time     `json:"start"`
-	Duration Length        `json:"duration_ms"`
-	Failed   bool          `json:"failed"`
-	Cause    spans.Cause   `json:"cause"`
+	TraceID    trace.TraceID `json:"trace_id"`
+	AuditID    string        `json:"audit_id"`
+	Name       string        `json:"name"`
+	Client     string        `json:"client"`
+	Start      time.Time     `json:"start"`
+	Duration   Length        `json:"duration_ms"`
+	Failed     bool          `json:"failed"`
+	FailedOpen bool          `json:"failed_open,omitempty"`
+	Cause      spans.Cause   `json:"cause"`
 
 	// Inferred is the cause of the stall that a request of unknown cause fell in.
 	Inferred spans.Cause `json:"inferred_cause,omitempty"`
@@ -66,19 +67,19 @@ type Request struct {
 	number int
 }
 
-// Summary gives its times in zone. The events are in order of time.
+// Summary sums up the traces added so far, with times in zone. The events must be
+// in order of time.
 func (c *Collector) Summary(events []etcdlog.Event, zone *time.Location) *Summary {
 	p := &c.requests
 	if p.count == 0 {
 		p = &c.background
 	}
-	p.trim(c.Slowest)
 	s := &Summary{
-		Requests: c.requests.count, Background: c.background.count, LongRunning: c.longRunning, Errors: p.errors,
-		ByCause:    map[spans.Cause]Length{},
+		Requests: c.requests.count, Background: c.background.count, LongRunning: c.longRunning,
+		Errors: p.errors, FailedOpen: p.failedOpen, ByCause: map[spans.Cause]Length{},
 		Operations: p.operations.groups(), Webhooks: c.webhooks.groups(), Clients: p.clients.groups(),
 		By: string(c.By), Groups: p.groups.groups(),
-		Slowest:   append([]Request{}, p.slowest...),
+		Slowest:   p.slowest.All(),
 		collector: c, zone: zone,
 	}
 	if p.count > 0 {
@@ -118,7 +119,7 @@ func (c *Collector) cause(number uint16) spans.Cause { return spans.Cause(c.caus
 func (s *Summary) time(microseconds int64) time.Time { return time.UnixMicro(microseconds).In(s.zone) }
 
 // counts reports whether a record is among those summarised.
-func (s *Summary) counts(r *record) bool { return r.isRequest || s.Requests == 0 }
+func (s *Summary) counts(r *record) bool { return r.isRequest || s.OfBackground() }
 
 // Count returns the number of requests, or else of background blocks.
 func (s *Summary) Count() int { return cmp.Or(s.Requests, s.Background) }

@@ -73,19 +73,24 @@ func (t *tally) add(name string, length Length, failed bool) uint16 {
 	return number
 }
 
-// groups returns those that cost most first.
+// groups returns a group for each name, the largest total first.
 func (t *tally) groups() []Group {
 	groups := make([]Group, len(t.lengths))
 	for i, lengths := range t.lengths {
 		slices.Sort(lengths)
 		n := len(lengths)
-		g := Group{Name: t.names.All[i], Count: n, Errors: t.errors[i], Median: Median(lengths), P99: lengths[(99*n+99)/100-1], Max: lengths[n-1]}
+		g := Group{
+			Name: t.names.All[i], Count: n, Errors: t.errors[i],
+			Median: Median(lengths), P99: lengths[(99*n+99)/100-1], Max: lengths[n-1],
+		}
 		for _, length := range lengths {
 			g.Total += length
 		}
 		groups[i] = g
 	}
-	slices.SortFunc(groups, func(a, b Group) int { return cmp.Or(cmp.Compare(b.Total, a.Total), cmp.Compare(a.Name, b.Name)) })
+	slices.SortFunc(groups, func(a, b Group) int {
+		return cmp.Or(cmp.Compare(b.Total, a.Total), cmp.Compare(a.Name, b.Name))
+	})
 	return groups
 }
 
@@ -95,12 +100,14 @@ type Count struct {
 	Requests int    `json:"requests"`
 }
 
-// counts returns the most frequent first.
+// counts puts names to counts by number, the most frequent first.
 func (n *Names) counts(byNumber map[uint16]int) []Count {
 	counts := make([]Count, 0, len(byNumber))
 	for number, requests := range byNumber {
 		counts = append(counts, Count{n.All[number], requests})
 	}
-	slices.SortFunc(counts, func(a, b Count) int { return cmp.Or(cmp.Compare(b.Requests, a.Requests), cmp.Compare(a.Name, b.Name)) })
+	slices.SortFunc(counts, func(a, b Count) int {
+		return cmp.Or(cmp.Compare(b.Requests, a.Requests), cmp.Compare(a.Name, b.Name))
+	})
 	return counts
 }

@@ -1,7 +1,6 @@
 package report
 
 import (
-	"cmp"
 	"crypto/sha256"
 	"embed"
 	"encoding/base64"
@@ -127,14 +126,7 @@ func tables(s *stats.Summary) []table {
 			return link
 		})
 	}
-	longest := make([]int, len(s.Stalls))
-	for i := range longest {
-		longest[i] = i
-	}
-	slices.SortStableFunc(longest, func(a, b int) int {
-		return cmp.Compare(s.Stalls[b].End.Sub(s.Stalls[b].Start), s.Stalls[a].End.Sub(s.Stalls[a].Start))
-	})
-	longest = longest[:min(tableRows/2, len(longest))]
+	longest := s.LongestStalls(tableRows / 2)
 	ms := func(t time.Time) []string { return []string{strconv.FormatInt(t.UnixMilli(), 10)} }
 	// A row's link does the job of its id, so a narrow screen keeps the cause instead.
 	slowest := view.Slowest(s, tableRows)

@@ -9,7 +9,8 @@ import (
 // spaces as precede it. Even an instant is visible.
 func Bar(from, to float64, width int) (indent, bar string) {
 	const eighths = " ▏▎▍▌▋▊▉"
-	start := min(int(math.Round(from*float64(2*width)))*4, 8*width-4) // only half a cell can be filled from the right
+	// Both ends count in eighths of a cell. A bar can start only at a whole or half cell.
+	start := min(int(math.Round(from*float64(2*width)))*4, 8*width-4)
 	end := min(max(int(math.Round(to*float64(8*width))), start+1), 8*width)
 	indent = strings.Repeat(" ", max(0, start/8))
 	if start%8 != 0 {

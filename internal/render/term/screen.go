@@ -48,11 +48,12 @@ type Style string
 
 // The styles that do not stand for a cause.
 const (
-	Plain Style = ""
-	Bold  Style = "1"
-	Dim   Style = "2"
-	Red   Style = "31"
-	Green Style = "32"
+	Plain  Style = ""
+	Bold   Style = "1"
+	Dim    Style = "2"
+	Red    Style = "31"
+	Green  Style = "32"
+	Yellow Style = "33"
 )
 
 // StyleOf returns a cause's colour.
@@ -76,6 +77,12 @@ func StyleOf(cause spans.Cause) Style {
 		return "93"
 	case spans.Queue:
 		return "96"
+	case spans.Authentication:
+		return "91"
+	case spans.Authorization:
+		return "31"
+	case spans.Aggregated:
+		return "94"
 	default:
 		return Dim
 	}

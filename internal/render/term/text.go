@@ -53,13 +53,13 @@ func split(text string, width int) (head, rest string) {
 	return text[:len(text)-len(rest)], rest
 }
 
-// Pad fits text to exactly width columns, on the left.
+// Pad aligns text to the left of exactly width columns, and cuts what does not fit.
 func Pad(text string, width int) string {
 	text = Truncate(text, width)
 	return text + strings.Repeat(" ", max(0, width-Width(text)))
 }
 
-// PadLeft fills text to width columns, on the right.
+// PadLeft aligns text to the right of width columns. It never cuts.
 func PadLeft(text string, width int) string {
 	return strings.Repeat(" ", max(0, width-Width(text))) + text
 }

@@ -10,20 +10,19 @@ import (
 	"github.com/klog2otel/klog2otel/internal/words"
 )
 
-// Changes lists the top operations, or all for 0.
+const changesFootnote = "Before and After are medians; a request that lacks a span counts as 0ms. " +
+	"Own is the mean change that a row explains itself. p allows for the %s tested. " +
+	"Logs hold only requests over a threshold (500ms for the API server), " +
+	"so these are not the medians of all traffic: read them with the counts."
+
+// Changes tells how two logs differ. It lists the top operations, or all for 0.
 func Changes(logs *compare.Logs, top int) Document {
-	return Document{conclusion(logs), sides(logs), changeTable(logs, top), Notes{{say(
-		"Before and After are medians; a request that lacks a span counts as 0ms. Own is the mean change that a row explains itself. "+
-			"p allows for the %s tested. Logs hold only requests over a threshold (500ms for the API server), so these are not the medians of all traffic: "+
-			"read them with the counts.", words.Count(logs.Tested, "row")), term.Dim}}}
+	footnote := Notes{{say(changesFootnote, words.Count(logs.Tested, "row")), term.Dim}}
+	return Document{conclusion(logs), sides(logs), changeTable(logs, top), footnote}
 }
 
 func conclusion(logs *compare.Logs) Notes {
-	c := logs.Changes[0]
-	if worst := slices.IndexFunc(logs.Changes, func(c compare.Change) bool { return c.Verdict.IsWorse() }); worst >= 0 {
-		c = logs.Changes[worst]
-	}
-	whole := logs.Changes[slices.IndexFunc(logs.Changes, func(w compare.Change) bool { return w.Operation == c.Operation && w.Span == c.Operation })]
+	c, whole := logs.Conclusion()
 	var text Text
 	switch c.Verdict {
 	case compare.TooFew:
@@ -31,18 +30,22 @@ func conclusion(logs *compare.Logs) Notes {
 	case compare.NoChange:
 		text = say("No significant change.")
 	case compare.MoreOften, compare.LessOften:
-		text = append(quote(c.Operation), say(" was slow %s: %s before, %d after.", c.Verdict, words.Count(whole.BeforeCount, "time"), whole.AfterCount)...)
+		before := words.Count(whole.BeforeCount, "time")
+		text = append(quote(c.Operation),
+			say(" was slow %s: %s before, %d after.", c.Verdict, before, whole.AfterCount)...)
 	default:
 		text = append(quote(c.Operation), say(" went from %s to %s", whole.Before, whole.After)...)
 		if c != whole {
-			text = slices.Concat(text, say(": "), quote(c.Span), say(" is %s, and explains %s", c.Verdict, signed(c.Explained)))
+			text = slices.Concat(text, say(": "), quote(c.Span),
+				say(" is %s, and explains %s", c.Verdict, signed(c.Explained)))
 		}
 		text = append(text, say(".")...)
 	}
 	if logs.Frequency == compare.NoChange {
 		return Notes{{text, term.Bold}}
 	}
-	often := say("Slow %s came %s: %d before, %d after.", compared(logs), logs.Frequency, logs.Before.Requests, logs.After.Requests)
+	often := say("Slow %s came %s: %d before, %d after.",
+		compared(logs), logs.Frequency, logs.Before.Requests, logs.After.Requests)
 	if !c.Significant {
 		return Notes{{often, term.Bold}, {Text: say("Their lengths show no significant change.")}}
 	}
@@ -61,42 +64,37 @@ func sides(logs *compare.Logs) *Table {
 	if logs.OfBackground {
 		counted = "Background blocks"
 	}
-	t := &Table{Columns: []Column{{Heading: counted}, {Heading: "Count", IsNumber: true}, {Heading: "Per minute", IsNumber: true}, {Heading: "First to last", Spare: 1}}}
+	t := &Table{Columns: []Column{
+		{Heading: counted}, {Heading: "Count", IsNumber: true}, {Heading: "Per minute", IsNumber: true},
+		{Heading: "First to last", Spare: 1},
+	}}
 	for i, e := range []compare.Extent{logs.Before, logs.After} {
 		rate := plain(fmt.Sprintf("%.1f", e.PerMinute))
 		if e.PerMinute == 0 {
 			rate = styled(term.Dim, "–")
 		}
-		t.Rows = append(t.Rows, Row{Cells: []Cell{plain([]string{"Before", "After"}[i]), number(e.Requests), rate, plain(Period(e.Start, e.End))}})
+		t.Rows = append(t.Rows, Row{Cells: []Cell{
+			plain([]string{"Before", "After"}[i]), number(e.Requests), rate, plain(Period(e.Start, e.End)),
+		}})
 	}
 	return t
 }
 
-// changeTable keeps an operation's rows together, and both in order of rank.
 func changeTable(logs *compare.Logs, top int) *Table {
-	var operations []string
-	byOperation := map[string][]compare.Change{}
-	for _, c := range logs.Changes {
-		if byOperation[c.Operation] == nil {
-			operations = append(operations, c.Operation)
-		}
-		byOperation[c.Operation] = append(byOperation[c.Operation], c)
-	}
+	operations := logs.Operations()
 	shown := first(operations, top)
 	t := &Table{Columns: []Column{
 		{Heading: title("Operations", len(shown), len(operations))}, {Heading: "Count", IsNumber: true, Spare: 2},
-		{Heading: "Before", IsNumber: true, Spare: 1}, {Heading: "After", IsNumber: true}, {Heading: "Change", IsNumber: true, Spare: 3},
-		{Heading: "Own", IsNumber: true, Spare: 4}, {Heading: "Verdict"}, {Heading: "p", IsNumber: true, Spare: 5},
+		{Heading: "Before", IsNumber: true, Spare: 1}, {Heading: "After", IsNumber: true},
+		{Heading: "Change", IsNumber: true, Spare: 3}, {Heading: "Own", IsNumber: true, Spare: 4},
+		{Heading: "Verdict"}, {Heading: "p", IsNumber: true, Spare: 5},
 	}}
 	for _, operation := range shown {
-		changes := byOperation[operation]
-		i := slices.IndexFunc(changes, func(c compare.Change) bool { return c.Span == operation })
-		whole := changes[i]
-		t.Rows = append(t.Rows, changeRow(Cell{Text: quote(operation), Style: term.Bold}, whole, whole))
-		changes = slices.Delete(changes, i, i+1)
-		for i, c := range changes {
+		whole := operation.Whole
+		t.Rows = append(t.Rows, changeRow(Cell{Text: quote(whole.Operation), Style: term.Bold}, whole, whole))
+		for i, c := range operation.Parts {
 			branch := "├─ "
-			if i == len(changes)-1 {
+			if i == len(operation.Parts)-1 {
 				branch = "└─ "
 			}
 			t.Rows = append(t.Rows, changeRow(Cell{Text: append(say("%s", branch), quote(c.Span)...)}, c, whole))

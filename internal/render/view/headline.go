@@ -21,39 +21,32 @@ func Headline(s *stats.Summary) Notes {
 		{slices.Concat(say("%s. ", Period(s.Start, s.End)), stalled(s)), term.Plain},
 	}
 	if len(s.FailedLeases) > 0 {
+		failed := words.Count(total(s.FailedLeases), "leader-election request")
 		notes = append(notes, Note{slices.Concat(
-			say("%s failed, which is why controllers restart: ", words.Count(total(s.FailedLeases), "leader-election request")),
-			counted(s.FailedLeases, 4), say(".")), term.Red})
+			say("%s failed: ", failed), counted(s.FailedLeases, 4),
+			say(". A controller that cannot renew its lease in time restarts.")), term.Red})
 	}
 	if len(s.EtcdWarnings) > 0 {
-		notes = append(notes, Note{Text: slices.Concat(say("In that time etcd logged "), Warnings(s.EtcdWarnings), say("."))})
+		logged := slices.Concat(say("In that time etcd logged "), Warnings(s.EtcdWarnings), say("."))
+		notes = append(notes, Note{Text: logged})
 	}
 	return append(notes, leftOut(s)...)
 }
 
 func noun(s *stats.Summary) string {
-	if s.Requests == 0 {
+	if s.OfBackground() {
 		return "background block"
 	}
 	return "request"
 }
 
-// blame names causes until they cover three quarters of the time.
 func blame(s *stats.Summary) Text {
 	their := "their"
 	if s.Count() == 1 {
 		their = "its"
 	}
-	var named []spans.Cause
-	covered := stats.Length(0)
-	for _, cause := range s.Causes() {
-		if covered >= 0.75*s.Total || len(named) == 3 {
-			break
-		}
-		if covered += s.ByCause[cause]; cause != spans.Unknown {
-			named = append(named, cause)
-		}
-	}
+	b := s.Blame()
+	named := b.Named
 	unknown := words.Percent(s.ByCause[spans.Unknown], s.Total)
 	if len(named) == 0 {
 		return say("the log names no cause for %s of %s time", unknown, their)
@@ -64,7 +57,7 @@ func blame(s *stats.Summary) Text {
 		}
 		return say("%s %s", subject(cause), words.Percent(s.ByCause[cause], s.Total))
 	})
-	if s.ByCause[spans.Unknown] >= s.Total/4 {
+	if b.MuchIsUnknown {
 		text = append(text, say("; %s is unexplained", unknown)...)
 	}
 	return text
@@ -83,6 +76,8 @@ func subject(cause spans.Cause) string {
 		return "the watch cache"
 	case spans.Queue:
 		return "queueing"
+	case spans.Aggregated:
+		return "aggregated API servers"
 	case spans.CPU:
 		return "CPU"
 	default:
@@ -93,23 +88,16 @@ func subject(cause spans.Cause) string {
 func stalled(s *stats.Summary) Text {
 	text := say("No stalls")
 	if len(s.Stalls) > 0 {
-		hit, length := 0, stats.Length(0)
-		for _, e := range s.Episodes {
-			hit, length = hit+hits(s, e), length+e.Stalled
-		}
+		hit, length := s.Stalled()
 		text = say("%s, %s in all, hit %d of them", words.Count(len(s.Stalls), "stall"), length, hit)
 	}
 	if s.Errors > 0 {
-		return append(text, say("; %d failed.", s.Errors)...)
+		text = append(text, say("; %d failed", s.Errors)...)
+	}
+	if s.FailedOpen > 0 {
+		text = append(text, say("; %d went on after a webhook failed open", s.FailedOpen)...)
 	}
 	return append(text, say(".")...)
-}
-
-func hits(s *stats.Summary, e stats.Episode) int {
-	if s.Requests == 0 {
-		return e.Background
-	}
-	return e.Requests
 }
 
 func leftOut(s *stats.Summary) Notes {
@@ -123,7 +111,8 @@ func leftOut(s *stats.Summary) Notes {
 	if kinds == nil {
 		return nil
 	}
-	return Notes{{slices.Concat(say("Not counted: "), list(kinds, 2, func(t Text) Text { return t }), say(".")), term.Dim}}
+	both := list(kinds, 2, func(t Text) Text { return t })
+	return Notes{{slices.Concat(say("Not counted: "), both, say(".")), term.Dim}}
 }
 
 // Period spells the time from start to end, with the date once if it can.
@@ -156,14 +145,6 @@ func counted(counts []stats.Count, most int) Text {
 // Warnings spells what etcd logged.
 func Warnings(warnings []stats.Warning) Text {
 	return list(warnings, len(warnings), func(w stats.Warning) Text {
-		switch {
-		case w.Count == 1 && w.Longest == 0:
-			return say("%s", w.What)
-		case w.Count == 1:
-			return say("%s (%s)", w.What, w.Longest)
-		case w.Longest == 0:
-			return say("%s ×%d", w.What, w.Count)
-		}
-		return say("%s ×%d (up to %s)", w.What, w.Count, w.Longest)
+		return say("%s", words.Repeated(w.What, w.Count, w.Longest.Duration()))
 	})
 }

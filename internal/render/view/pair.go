@@ -1,7 +1,6 @@
 package view
 
 import (
-	"math"
 	"slices"
 	"strings"
 	"time"
@@ -12,10 +11,11 @@ import (
 	"github.com/klog2otel/klog2otel/spans"
 )
 
-// Pair gives its times in zone.
+// Pair tells how two requests differ, with times in zone.
 func Pair(p *compare.Pair, zone *time.Location) Document {
 	requests := &Table{Columns: []Column{
-		{Heading: "Requests"}, {Heading: "Time", IsNumber: true}, {Heading: "Cause", Spare: 1}, {Heading: "Began", Spare: 2}, {Heading: "Id", whole: true},
+		{Heading: "Requests"}, {Heading: "Time", IsNumber: true}, {Heading: "Cause", Spare: 1},
+		{Heading: "Began", Spare: 2}, {Heading: "Id", whole: true},
 	}}
 	layout := clock(p.A.Root.Start.In(zone), p.B.Root.Start.In(zone))
 	for i, t := range []*spans.Trace{p.A, p.B} {
@@ -35,9 +35,11 @@ func Pair(p *compare.Pair, zone *time.Location) Document {
 			key = slices.Concat(key, say(" of "), quote(d.Span))
 		}
 		a, b := withoutCommonStart(d.Request, d.Against)
-		attributes.Rows = append(attributes.Rows, Row{Cells: []Cell{{Text: key}, value("A", a)}}, Row{Cells: []Cell{{}, value("B", b)}})
+		attributes.Rows = append(attributes.Rows,
+			Row{Cells: []Cell{{Text: key}, value("A", a)}}, Row{Cells: []Cell{{}, value("B", b)}})
 	}
-	return Document{extraTime(p), requests, waterfalls{p}, attributes, link{"Jaeger's comparison, after replay:", p.Link}}
+	jaeger := link{"Jaeger's comparison, after replay:", p.Link}
+	return Document{extraTime(p), requests, pairWaterfall{p}, attributes, jaeger}
 }
 
 func value(side, text string) Cell {
@@ -60,9 +62,9 @@ func withoutCommonStart(a, b string) (restOfA, restOfB string) {
 	return "…" + a[n:], "…" + b[n:]
 }
 
-// extraTime names the parts that explain a tenth of the largest difference or more.
+// extraTime is the headline of a pair.
 func extraTime(p *compare.Pair) Notes {
-	extra := stats.Length(p.A.Duration() - p.B.Duration())
+	extra := p.Extra()
 	var text Text
 	switch {
 	case extra.Duration().Milliseconds() == 0:
@@ -72,10 +74,8 @@ func extraTime(p *compare.Pair) Notes {
 	default:
 		text = say("A took %s less than B", -extra)
 	}
-	least := max(math.Abs(float64(p.Changes[0].Explained))/10, float64(time.Millisecond))
-	telling := slices.DeleteFunc(slices.Clone(first(p.Changes, 3)), func(g compare.Gain) bool { return math.Abs(float64(g.Explained)) < least })
-	if len(telling) > 0 {
-		text = slices.Concat(text, say(": "), list(telling, len(telling), func(g compare.Gain) Text {
+	if main := p.MainChanges(); len(main) > 0 {
+		text = slices.Concat(text, say(": "), list(main, len(main), func(g compare.Gain) Text {
 			if g.Span == g.Operation {
 				return say("%s outside any span", signed(g.Explained))
 			}
@@ -86,7 +86,9 @@ func extraTime(p *compare.Pair) Notes {
 	if p.TypicalOf == 1 {
 		notes = append(notes, Note{Text: say("B is the one other slow request of that operation to go by.")})
 	} else if p.TypicalOf > 1 {
-		notes = append(notes, Note{Text: say("B is the median of %d other slow requests of that operation.", p.TypicalOf)})
+		notes = append(notes, Note{
+			Text: say("B is the median of %d other slow requests of that operation.", p.TypicalOf),
+		})
 	}
 	return notes
 }

@@ -11,8 +11,8 @@ import (
 	"github.com/klog2otel/klog2otel/spans"
 )
 
-// Summary gives the operations, or the groups, and the slowest requests long
-// rows each, and the other tables short. 0 is all.
+// Summary tells where the time went. The tables of operations (or groups) and of
+// the slowest requests get up to long rows, and the others up to short. 0 is all.
 func Summary(s *stats.Summary, long, short int) Document {
 	groups := Groups("Operations", s.Operations, long)
 	if s.By != "" {
@@ -35,7 +35,7 @@ var groupColumns = []Column{
 	{Heading: "Total", IsNumber: true, Spare: 2},
 }
 
-// title says how many rows a table leaves out.
+// title adds to a heading how many rows are shown, if that is not all.
 func title(words string, shown, all int) string {
 	if shown < all {
 		return fmt.Sprintf("%s (%d of %d)", words, shown, all)
@@ -49,7 +49,8 @@ func Groups(heading string, groups []stats.Group, top int) *Table {
 	t := &Table{Columns: append([]Column{{Heading: title(heading, len(shown), len(groups))}}, groupColumns...)}
 	for _, g := range shown {
 		t.Rows = append(t.Rows, Row{Cells: []Cell{
-			{Text: quote(g.Name)}, number(g.Count), failures(g.Errors), length(g.Median), length(g.P99), length(g.Max), length(g.Total),
+			{Text: quote(g.Name)}, number(g.Count), failures(g.Errors),
+			length(g.Median), length(g.P99), length(g.Max), length(g.Total),
 		}})
 	}
 	return t
@@ -77,8 +78,8 @@ func clock(start, end time.Time) string {
 // Slowest lists the top requests.
 func Slowest(s *stats.Summary, top int) *Table {
 	t := &Table{Columns: []Column{
-		{Heading: "Slowest"}, {Heading: "Time", IsNumber: true}, {Heading: "Cause", Spare: 1}, {Heading: "Began", Spare: 2},
-		{Heading: "Id, for show --id", whole: true},
+		{Heading: "Slowest"}, {Heading: "Time", IsNumber: true}, {Heading: "Cause", Spare: 1},
+		{Heading: "Began", Spare: 2}, {Heading: "Id, for show --id", whole: true},
 	}}
 	for _, r := range first(s.Slowest, top) {
 		t.Rows = append(t.Rows, requestRow(r, clock(s.Start, s.End)))
@@ -90,12 +91,16 @@ func requestRow(r stats.Request, layout string) Row {
 	name := Cell{Text: quote(r.Name)}
 	if r.Failed {
 		name = Cell{Text: append(name.Text, say(" ✗")...), Style: term.Red}
+	} else if r.FailedOpen {
+		name = Cell{Text: append(name.Text, say(" (failed open)")...), Style: term.Yellow}
 	}
 	cause := causeCell(r.Cause, string(r.Cause))
 	if r.Inferred != "" {
 		cause = causeCell(r.Inferred, string(r.Inferred)+" (inferred)")
 	}
-	return Row{Cells: []Cell{name, length(r.Duration), cause, plain(r.Start.Format(layout)), {Text: quote(pasteable(r))}}}
+	return Row{Cells: []Cell{
+		name, length(r.Duration), cause, plain(r.Start.Format(layout)), {Text: quote(pasteable(r))},
+	}}
 }
 
 func causeCell(cause spans.Cause, words string) Cell {

@@ -12,7 +12,7 @@ type Table struct {
 	Columns []Column
 	Rows    []Row
 
-	alignedWith []*Table // that have the same columns, and get the same widths
+	alignedWith []*Table // tables with the same columns, which get the same widths
 }
 
 // A Column of a Table.
@@ -83,7 +83,8 @@ func (t *Table) fit(screenWidth int) []int {
 		for n := excess(); n > 0; n-- {
 			widest := -1
 			for i, column := range t.Columns {
-				if !column.IsNumber && !column.whole && widths[i] > least && (widest < 0 || widths[i] > widths[widest]) {
+				if !column.IsNumber && !column.whole && widths[i] > least &&
+					(widest < 0 || widths[i] > widths[widest]) {
 					widest = i
 				}
 			}

@@ -32,7 +32,8 @@ func (t Text) String() string {
 	return term.Safe(out.String())
 }
 
-// Renderers disagree on how to escape these two inside a code span in a table.
+// codeSpan spells ` and | as hex escapes, because Markdown renderers disagree on how
+// to escape them inside a code span in a table.
 var codeSpan = strings.NewReplacer("`", `\x60`, "|", `\x7c`)
 
 // markdown puts a log's words in code spans, where no link, mention or tag is live.
@@ -48,7 +49,7 @@ func (t Text) markdown() string {
 	return out.String()
 }
 
-// list spells "a, b and c", or past the most "a, b and 5 more".
+// list spells "a, b and c". With more items than most, it spells "a, b and 5 more".
 func list[T any](items []T, most int, spell func(T) Text) (text Text) {
 	if len(items) == most+1 {
 		most++ // "1 more" would save nothing

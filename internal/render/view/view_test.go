@@ -38,13 +38,17 @@ func documents(t *testing.T, log string) []view.Document {
 		sides.Add(compare.Side(i%2), trace)
 	}
 	pair := compare.Two(traces[len(traces)/2], traces[len(traces)-1])
-	return []view.Document{view.Summary(collector.Summary(nil, time.UTC), 0, 0), view.Changes(sides.Logs(time.UTC), 0), view.Pair(pair, time.UTC)}
+	return []view.Document{
+		view.Summary(collector.Summary(nil, time.UTC), 0, 0),
+		view.Changes(sides.Logs(time.UTC), 0), view.Pair(pair, time.UTC),
+	}
 }
 
 func TestViewsFitAndHoldNoControlCharacters(t *testing.T) {
 	colour := regexp.MustCompile("\x1b\\[[0-9]+m")
 	for _, log := range []string{
-		hostileLog(), testlog.Write(testlog.Request{}), testlog.Read(t, testlog.Capture("v1.18")), testlog.Read(t, testlog.Capture("v1.34")),
+		hostileLog(), testlog.Write(testlog.Request{}),
+		testlog.Read(t, testlog.Capture("v1.18")), testlog.Read(t, testlog.Capture("v1.34")),
 		testlog.Read(t, testlog.Path("cases/new-year.log")) + testlog.Read(t, testlog.Capture("v1.30-v4")),
 		testlog.Read(t, testlog.Path("cases/other-components.log")),
 	} {
@@ -52,7 +56,8 @@ func TestViewsFitAndHoldNoControlCharacters(t *testing.T) {
 			for _, width := range []int{40, 61, 72, 80, 203} {
 				plain := document.Terminal(term.Screen{Width: width})
 				for line := range strings.SplitSeq(plain, "\n") {
-					if term.Width(line) > width && !strings.HasPrefix(line, "http") || strings.ContainsFunc(line, func(r rune) bool { return unicode.IsControl(r) || r == '\u202e' }) {
+					if term.Width(line) > width && !strings.HasPrefix(line, "http") ||
+						strings.ContainsFunc(line, func(r rune) bool { return unicode.IsControl(r) || r == '\u202e' }) {
 						t.Fatalf("at width %d: %q", width, line)
 					}
 				}
@@ -70,7 +75,8 @@ func TestALogStaysInsideCodeSpansInMarkdown(t *testing.T) {
 	for _, document := range documents(t, hostileLog()) {
 		markdown := document.Markdown()
 		outside := codeSpan.ReplaceAllString(markdown, "")
-		if !strings.Contains(markdown, "EVIL") || strings.Contains(outside, "EVIL") || strings.Contains(outside, "<img") || strings.Contains(markdown, "\x1b") {
+		if !strings.Contains(markdown, "EVIL") || strings.Contains(outside, "EVIL") ||
+			strings.Contains(outside, "<img") || strings.Contains(markdown, "\x1b") {
 			t.Errorf("outside code spans:\n%s", outside)
 		}
 	}

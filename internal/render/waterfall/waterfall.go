@@ -11,13 +11,17 @@ import (
 	"go.opentelemetry.io/otel/attribute"
 
 	"github.com/klog2otel/klog2otel/internal/analysis/layout"
+	"github.com/klog2otel/klog2otel/internal/analysis/stats"
 	"github.com/klog2otel/klog2otel/internal/kube"
 	"github.com/klog2otel/klog2otel/internal/render/term"
 	"github.com/klog2otel/klog2otel/internal/words"
 	"github.com/klog2otel/klog2otel/spans"
 )
 
-const maxErrorLines = 4
+const (
+	maxErrorLines = 4
+	maxEvents     = 4 // on one span
+)
 
 // Draw returns the waterfall of t, with its times in zone. No line is wider
 // than the screen.
@@ -26,55 +30,15 @@ func Draw(t *spans.Trace, screen term.Screen, zone *time.Location) string {
 	c.heading(t, zone)
 	rows := layout.Rows(t)
 	c.rows(rows, t.Duration())
-	if t.Failed() && !slices.ContainsFunc(rows, func(r layout.Row) bool { return r.Span != nil && r.Span.Error == t.Root.Error }) {
+	c.events(layout.Whole(t).Events, "")
+	hasRootError := func(r layout.Row) bool { return r.Span != nil && r.Span.Error == t.Root.Error }
+	if t.Failed() && !slices.ContainsFunc(rows, hasRootError) {
 		c.paragraph(term.Red, "", "✗ "+t.Root.Error, maxErrorLines)
 	}
+	if slices.ContainsFunc(rows, func(r layout.Row) bool { return r.IsEstimate }) {
+		c.paragraph(term.Dim, "", EstimateLegend, 2)
+	}
 	return c.String()
-}
-
-type canvas struct {
-	term.Screen
-	strings.Builder
-}
-
-func (c *canvas) line(parts ...string) {
-	c.WriteString(strings.TrimRight(strings.Join(parts, ""), " ") + "\n")
-}
-
-// paragraph wraps text from a log, after an indent that is safe already.
-func (c *canvas) paragraph(style term.Style, indent, text string, most int) {
-	width := c.Width - term.Width(indent)
-	lines := term.Wrap(term.Safe(strings.Join(strings.Fields(text), " ")), width)
-	if len(lines) > most {
-		lines[most-1] = term.Truncate(lines[most-1]+" "+lines[most], width)
-		lines = lines[:most]
-	}
-	for _, line := range lines {
-		c.line(c.Paint(term.Dim, indent), c.Paint(style, line))
-	}
-}
-
-// A flow puts words that must not be split on as few lines as they fit.
-type flow struct {
-	*canvas
-	pending string
-	used    int
-}
-
-func (f *flow) add(gap string, style term.Style, text string) {
-	text = term.Truncate(term.Safe(text), f.Width)
-	if f.used > 0 && f.used+term.Width(gap+text) > f.Width {
-		f.end()
-	}
-	if f.used == 0 {
-		gap = ""
-	}
-	f.pending, f.used = f.pending+f.Paint(term.Dim, gap)+f.Paint(style, text), f.used+term.Width(gap+text)
-}
-
-func (f *flow) end() {
-	f.line(f.pending)
-	f.pending, f.used = "", 0
 }
 
 func (c *canvas) heading(t *spans.Trace, zone *time.Location) {
@@ -83,13 +47,14 @@ func (c *canvas) heading(t *spans.Trace, zone *time.Location) {
 	f.add("   ", term.Bold, words.Duration(t.Duration()))
 	if t.Failed() {
 		f.add("   ", term.Red, "failed")
+	} else if stats.FailedOpen(t) {
+		f.add("   ", term.Yellow, FailedOpen)
 	}
 	gap := "   "
-	for _, share := range t.Causes {
-		if percent := 100 * float64(share.Duration) / float64(t.Duration()); percent >= 1 {
-			f.add(gap, term.StyleOf(share.Cause), fmt.Sprintf("%s %.0f%%", share.Cause, percent))
-			gap = " · "
-		}
+	for _, share := range stats.MainShares(t) {
+		percent := 100 * float64(share.Duration) / float64(t.Duration())
+		f.add(gap, term.StyleOf(share.Cause), fmt.Sprintf("%s %.0f%%", share.Cause, percent))
+		gap = " · "
 	}
 	id := term.Safe(kube.IDOf(t))
 	f.add(strings.Repeat(" ", max(3, c.Width-f.used-term.Width(id))), term.Plain, id)
@@ -100,7 +65,7 @@ func (c *canvas) heading(t *spans.Trace, zone *time.Location) {
 	f.end()
 }
 
-// details says when, what and who.
+// details returns the facts below the heading: when the request began, what it asked for, and who asked.
 func details(t *spans.Trace, zone *time.Location) []string {
 	text := func(key attribute.Key) string {
 		value := t.Root.Attribute(key)
@@ -110,9 +75,10 @@ func details(t *spans.Trace, zone *time.Location) []string {
 		return value.String()
 	}
 	agent, _, _ := strings.Cut(text(spans.KeyUserAgent), " (")
+	object := cmp.Or(text(spans.KeyPath), text(spans.KeyEtcdKey), text("name"))
 	parts := []string{
 		t.Root.Start.In(zone).Format("2006-01-02 15:04:05.000 MST"),
-		strings.TrimSpace(text(spans.KeyMethod) + " " + cmp.Or(text(spans.KeyPath), text(spans.KeyEtcdKey), text("name"))),
+		strings.TrimSpace(text(spans.KeyMethod) + " " + object),
 		text(spans.KeyStatus), text(spans.KeyUser), agent,
 		cmp.Or(text("k8s.pod.name"), text("service.instance.id"), text("host.name")),
 	}
@@ -142,23 +108,22 @@ func (c *canvas) rows(rows []layout.Row, total time.Duration) {
 
 	told := map[string]bool{}
 	for i, row := range rows {
-		length, draw, style := words.Duration(row.To-row.From), term.Bar, term.Plain
+		draw, style := term.Bar, term.Plain
 		switch {
 		case row.Span == nil && row.Cause == spans.Unknown:
 			draw, style = term.Dots, term.Dim
 		case row.Span != nil && row.Span.Error != "":
 			style = term.Red
 		}
-		if row.IsBound {
-			length = "≤" + length
-		}
 		indent, bar := draw(fraction(row.From), fraction(row.To), barWidth)
-		c.line(c.Paint(style, term.Pad(labels[i], nameWidth)), term.PadLeft(length, timeWidth-2), "  ", indent, c.Paint(term.StyleOf(row.Cause), bar))
+		c.line(c.Paint(style, term.Pad(labels[i], nameWidth)), term.PadLeft(Length(row), timeWidth-2), "  ",
+			indent, c.Paint(term.StyleOf(row.Cause), bar))
 
 		stem := term.Truncate(stems[i], c.Width/2)
 		if row.Note != "" {
 			c.paragraph(term.Dim, stem, "↳ "+row.Note, 2)
 		}
+		c.events(row.Events, stem)
 		if s := row.Span; s != nil && s.Error != "" && !told[s.Error] &&
 			!slices.ContainsFunc(s.Children, func(child *spans.Span) bool { return child.Error == s.Error }) {
 			told[s.Error] = true
@@ -167,19 +132,12 @@ func (c *canvas) rows(rows []layout.Row, total time.Duration) {
 	}
 }
 
-// A Tree draws the lines that connect rows, given in order with parents first.
-type Tree struct{ stems []string }
-
-// Next returns what precedes a row's name, and what precedes a note below it.
-func (t *Tree) Next(depth int, last, hasChildren bool) (branch, stem string) {
-	above := strings.Join(t.stems[:depth], "")
-	branch, stem = "├─ ", "│  "
-	if last {
-		branch, stem = "└─ ", "   "
+func (c *canvas) events(events []layout.Event, indent string) {
+	for i, e := range events {
+		if i == maxEvents {
+			c.paragraph(term.Dim, indent, "◆ and "+words.Count(len(events)-i, "other event"), 1)
+			return
+		}
+		c.paragraph(term.Yellow, indent, eventLine(e), 2)
 	}
-	t.stems = append(t.stems[:depth], stem)
-	if hasChildren {
-		return above + branch, above + stem + "│ "
-	}
-	return above + branch, above + stem + "  "
 }

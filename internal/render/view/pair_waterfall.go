@@ -2,7 +2,6 @@ package view
 
 import (
 	"strings"
-	"time"
 
 	"github.com/klog2otel/klog2otel/internal/analysis/compare"
 	"github.com/klog2otel/klog2otel/internal/analysis/layout"
@@ -12,21 +11,19 @@ import (
 	"github.com/klog2otel/klog2otel/spans"
 )
 
-// waterfalls is the section that draws two requests on one scale, with two lines
+// pairWaterfall is the section that draws two requests on one scale, with two lines
 // for each row.
-type waterfalls struct{ *compare.Pair }
+type pairWaterfall struct{ *compare.Pair }
 
+// A labelled row has the tree lines that go before its first and second line.
 type labelled struct {
 	compare.Row
 	branch, stem string
 }
 
-// rows begin with the whole requests.
-func (w waterfalls) rows() []labelled {
-	whole := func(t *spans.Trace) *layout.Row {
-		return &layout.Row{Span: t.Root, Name: t.Root.Name, To: t.Duration(), Cause: stats.CauseOf(t)}
-	}
-	rows := []labelled{{Row: compare.Row{A: whole(w.A), B: whole(w.B)}}}
+// rows returns the whole requests, then their aligned spans.
+func (w pairWaterfall) rows() []labelled {
+	rows := []labelled{{Row: compare.Row{A: new(layout.Whole(w.A)), B: new(layout.Whole(w.B))}}}
 	if len(w.Rows) > 0 {
 		rows[0].stem = "│"
 	}
@@ -43,17 +40,24 @@ func lengthOf(row *layout.Row) stats.Length {
 	if row == nil {
 		return 0
 	}
-	return stats.Length(row.To - row.From)
+	return stats.Length(row.Duration())
 }
 
 func spell(row *layout.Row) string {
-	switch {
-	case row == nil:
+	if row == nil {
 		return "–"
-	case row.IsBound:
-		return "≤" + lengthOf(row).String()
 	}
-	return lengthOf(row).String()
+	return waterfall.Length(*row)
+}
+
+// legend is empty unless a row has an estimated start.
+func (w pairWaterfall) legend() Notes {
+	for _, row := range w.Rows {
+		if row.A != nil && row.A.IsEstimate || row.B != nil && row.B.IsEstimate {
+			return Notes{{say(waterfall.EstimateLegend), term.Dim}}
+		}
+	}
+	return nil
 }
 
 func onlyIn(row compare.Row) string {
@@ -66,7 +70,7 @@ func onlyIn(row compare.Row) string {
 	return ""
 }
 
-func (w waterfalls) lines(screen term.Screen) []string {
+func (w pairWaterfall) lines(screen term.Screen) []string {
 	const differenceWidth, sideWidth = 9, 13 // "  A  ≤12.3s  "
 	rows, nameWidth := w.rows(), len("Spans")
 	for _, row := range rows {
@@ -87,28 +91,35 @@ func (w waterfalls) lines(screen term.Screen) []string {
 		indent, bar := draw(float64(row.From)/float64(scale), float64(row.To)/float64(scale), barWidth)
 		return label + indent + screen.Paint(term.StyleOf(row.Cause), bar)
 	}
-	lines := []string{screen.Paint(term.Bold, term.Pad("Spans", nameWidth)) + screen.Paint(term.Dim, term.PadLeft("A − B", differenceWidth))}
+	lines := []string{screen.Paint(term.Bold, term.Pad("Spans", nameWidth)) +
+		screen.Paint(term.Dim, term.PadLeft("A − B", differenceWidth))}
 	for _, row := range rows {
 		difference, style := lengthOf(row.A)-lengthOf(row.B), term.Dim
-		if notable := stats.Length(max(scale/20, time.Millisecond)); difference >= notable {
+		if notable := w.Notable(); difference >= notable {
 			style = term.Red
 		} else if difference <= -notable {
 			style = term.Green
 		}
 		lines = append(lines,
-			term.Pad(row.branch+term.Safe(row.Either().Name), nameWidth)+screen.Paint(style, term.PadLeft(signed(difference), differenceWidth))+side("A", row.A, onlyIn(row.Row)),
+			term.Pad(row.branch+term.Safe(row.Either().Name), nameWidth)+
+				screen.Paint(style, term.PadLeft(signed(difference), differenceWidth))+
+				side("A", row.A, onlyIn(row.Row)),
 			term.Pad(row.stem, nameWidth+differenceWidth)+side("B", row.B, onlyIn(row.Row)))
 	}
-	return lines
+	return append(lines, w.legend().lines(screen)...)
 }
 
-func (w waterfalls) markdown() string {
-	t := Table{Columns: []Column{{Heading: "Spans"}, {Heading: "A", IsNumber: true}, {Heading: "B", IsNumber: true}, {Heading: "A − B", IsNumber: true}, {}}}
+func (w pairWaterfall) markdown() string {
+	t := Table{Columns: []Column{
+		{Heading: "Spans"}, {Heading: "A", IsNumber: true}, {Heading: "B", IsNumber: true},
+		{Heading: "A − B", IsNumber: true}, {},
+	}}
 	for _, row := range w.rows() {
 		name := append(say("%s", strings.ReplaceAll(row.branch, " ", "\u00a0")), quote(row.Either().Name)...)
 		t.Rows = append(t.Rows, Row{Cells: []Cell{
-			{Text: name}, plain(spell(row.A)), plain(spell(row.B)), plain(signed(lengthOf(row.A) - lengthOf(row.B))), plain(onlyIn(row.Row)),
+			{Text: name}, plain(spell(row.A)), plain(spell(row.B)),
+			plain(signed(lengthOf(row.A) - lengthOf(row.B))), plain(onlyIn(row.Row)),
 		}})
 	}
-	return t.markdown()
+	return Document{&t, w.legend()}.Markdown()
 }

@@ -12,12 +12,13 @@ import (
 // Episodes lists the top episodes.
 func Episodes(s *stats.Summary, top int) *Table {
 	shown, hit := first(s.Episodes, top), "Requests"
-	if s.Requests == 0 {
+	if s.OfBackground() {
 		hit = "Blocks"
 	}
 	t := &Table{Columns: []Column{
 		{Heading: title("Worst episodes", len(shown), len(s.Episodes))}, {Heading: "Cause"},
-		{Heading: "Length", IsNumber: true, Spare: 3}, {Heading: "Stalls", IsNumber: true, Spare: 2}, {Heading: "Stalled", IsNumber: true},
+		{Heading: "Length", IsNumber: true, Spare: 3}, {Heading: "Stalls", IsNumber: true, Spare: 2},
+		{Heading: "Stalled", IsNumber: true},
 		{Heading: hit, IsNumber: true, Spare: 1}, {Heading: "Errors", IsNumber: true, Spare: 4},
 	}}
 	for _, e := range shown {
@@ -26,8 +27,10 @@ func Episodes(s *stats.Summary, top int) *Table {
 			causes[i] = string(cause)
 		}
 		t.Rows = append(t.Rows, Row{Notes: episodeNotes(s, e), Cells: []Cell{
-			plain(e.Start.Format(clock(s.Start, s.End)) + " to " + e.End.Format(time.TimeOnly)), causeCell(e.Cause, strings.Join(causes, ", ")),
-			length(stats.Length(e.End.Sub(e.Start))), number(e.Stalls), length(e.Stalled), number(hits(s, e)), failures(e.Errors),
+			plain(e.Start.Format(clock(s.Start, s.End)) + " to " + e.End.Format(time.TimeOnly)),
+			causeCell(e.Cause, strings.Join(causes, ", ")),
+			length(stats.Length(e.End.Sub(e.Start))), number(e.Stalls), length(e.Stalled),
+			number(s.Hit(e)), failures(e.Errors),
 		}})
 	}
 	return t
@@ -52,16 +55,18 @@ func episodeNotes(s *stats.Summary, e stats.Episode) (notes Notes) {
 	return notes
 }
 
-// Stalls lists those with the given indexes.
+// Stalls lists the stalls with the given indexes.
 func Stalls(s *stats.Summary, indexes []int) *Table {
 	t := &Table{Columns: []Column{
-		{Heading: title("Longest stalls", len(indexes), len(s.Stalls))}, {Heading: "Cause"}, {Heading: "Length", IsNumber: true},
-		{Heading: "Requests", IsNumber: true, Spare: 1}, {Heading: "Inferred", IsNumber: true, Spare: 2}, {Heading: "Background", IsNumber: true, Spare: 3},
+		{Heading: title("Longest stalls", len(indexes), len(s.Stalls))}, {Heading: "Cause"},
+		{Heading: "Length", IsNumber: true}, {Heading: "Requests", IsNumber: true, Spare: 1},
+		{Heading: "Inferred", IsNumber: true, Spare: 2}, {Heading: "Background", IsNumber: true, Spare: 3},
 	}}
 	for _, i := range indexes {
 		stall := &s.Stalls[i]
 		t.Rows = append(t.Rows, Row{Notes: etcdNotes(stall.EtcdWarnings), Cells: []Cell{
-			plain(stall.Start.Format(clock(s.Start, s.End))), causeCell(stall.Cause, string(stall.Cause)), length(stats.Length(stall.End.Sub(stall.Start))),
+			plain(stall.Start.Format(clock(s.Start, s.End))), causeCell(stall.Cause, string(stall.Cause)),
+			length(stats.Length(stall.End.Sub(stall.Start))),
 			number(stall.Requests), number(len(stall.Inferred)), number(stall.Background),
 		}})
 	}

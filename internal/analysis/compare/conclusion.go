@@ -1,0 +1,59 @@
+package compare
+
+import (
+	"math"
+	"slices"
+	"time"
+
+	"github.com/klog2otel/klog2otel/internal/analysis/stats"
+)
+
+// An Operation is the changes of one operation: to its whole requests, and to their parts.
+type Operation struct {
+	Whole Change
+	Parts []Change // in the order of [Logs.Changes]
+}
+
+// Operations groups the changes. Each operation takes the place of its first change.
+func (l *Logs) Operations() (operations []Operation) {
+	indexOf := map[string]int{}
+	for _, c := range l.Changes {
+		i, seen := indexOf[c.Operation]
+		if !seen {
+			i, operations = len(operations), append(operations, Operation{})
+			indexOf[c.Operation] = i
+		}
+		if c.Span == c.Operation {
+			operations[i].Whole = c
+		} else {
+			operations[i].Parts = append(operations[i].Parts, c)
+		}
+	}
+	return operations
+}
+
+// Conclusion returns the change to lead with, and the change to the whole
+// requests of its operation. A regression comes before a larger improvement.
+// There must be at least one change.
+func (l *Logs) Conclusion() (lead, whole Change) {
+	lead = l.Changes[max(0, slices.IndexFunc(l.Changes, func(c Change) bool { return c.Verdict.IsWorse() }))]
+	isWhole := func(c Change) bool { return c.Operation == lead.Operation && c.Span == lead.Operation }
+	return lead, l.Changes[slices.IndexFunc(l.Changes, isWhole)]
+}
+
+// Extra returns how much longer A took than B.
+func (p *Pair) Extra() stats.Length { return stats.Length(p.A.Duration() - p.B.Duration()) }
+
+// MainChanges returns up to three changes that explain the extra time. Each is
+// at least a millisecond, and at least a tenth of the largest.
+func (p *Pair) MainChanges() []Gain {
+	size := func(g Gain) float64 { return math.Abs(float64(g.Explained)) }
+	least := max(size(p.Changes[0])/10, float64(time.Millisecond))
+	largest := slices.Clone(p.Changes[:min(3, len(p.Changes))])
+	return slices.DeleteFunc(largest, func(g Gain) bool { return size(g) < least })
+}
+
+// Notable returns the least difference between two rows that is worth a highlight.
+func (p *Pair) Notable() stats.Length {
+	return stats.Length(max(p.A.Duration()/20, p.B.Duration()/20, time.Millisecond))
+}
