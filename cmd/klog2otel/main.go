@@ -26,7 +26,7 @@ var version string
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop) // a second signal kills
-	os.Exit(run(ctx, newApp(), os.Args[1:], os.Stdin, os.Stdout, os.Stderr))
+	os.Exit(run(ctx, nameAsInvoked(newApp(), os.Args[0]), os.Args[1:], os.Stdin, os.Stdout, os.Stderr))
 }
 
 // run returns the exit code: 0 when done, 1 on failure, 2 for wrong usage.
@@ -46,7 +46,7 @@ func run(ctx context.Context, app *cli.App, args []string, stdin io.Reader, stdo
 	if _, noHelpTopic := errors.AsType[cli.ExitCoder](err); !wrongUsage && !noHelpTopic {
 		return 1
 	}
-	command := app.Name
+	command := app.HelpName
 	if len(args) > 0 && app.Command(args[0]) != nil {
 		command += " " + args[0]
 	}
@@ -57,6 +57,7 @@ func run(ctx context.Context, app *cli.App, args []string, stdin io.Reader, stdo
 func newApp() *cli.App {
 	app := &cli.App{
 		Name:      "klog2otel",
+		HelpName:  "klog2otel",
 		Usage:     "turn the Trace[…] blocks in Kubernetes logs into OpenTelemetry traces",
 		UsageText: "klog2otel COMMAND [FLAG…] [LOG…]",
 		Description: "LOG is a file, a folder, an archive or -; with none, standard input is read.\n" +
@@ -78,7 +79,7 @@ func newApp() *cli.App {
 			if c.Args().Present() {
 				return usage(fmt.Sprintf("unknown command %q", c.Args().First()))
 			}
-			return usage("give a command, as in: klog2otel show kube-apiserver.log")
+			return usage("give a command, as in: " + c.App.HelpName + " show kube-apiserver.log")
 		},
 		EnableBashCompletion:      true,
 		DisableSliceFlagSeparator: true, // values from a log have commas in them
