@@ -34,11 +34,25 @@ archives:
       - docs
       - connector/README.md
       - examples
+      - charts
       - { src: .tools/release/completions, dst: completions }
       - { src: .tools/release/man, dst: man }
 
 checksum:
   name_template: checksums.txt
 
+# Written to dist/krew, from where a person submits it to an index.
+krews:
+  - skip_upload: true
+    repository: { owner: klog2otel, name: krew-index }
+    url_template: https://github.com/klog2otel/klog2otel/releases/download/{{ .Tag }}/{{ .ArtifactName }}
+    homepage: https://github.com/klog2otel/klog2otel
+    short_description: Say why the API server was slow
+    description: |
+      Reads the logs of the API server and etcd, says why requests were slow,
+      and turns them into OpenTelemetry traces. To begin:
+        kubectl klog2otel summary --cluster --since 1h
+
 release:
+  github: { owner: klog2otel, name: klog2otel }
   draft: true

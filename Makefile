@@ -4,14 +4,14 @@ export PATH := $(TOOLS)/bin:$(TOOLS)/conda/bin:$(PATH)
 
 MODULES := . connector e2e
 CONDA_PACKAGES := golangci-lint=2.12.2 goreleaser=2.11.2 docker-compose=5.5.1 \
-	kubernetes-server=1.34.3 kubernetes-client=1.34.3
+	kubernetes-server=1.34.3 kubernetes-client=1.34.3 kubernetes-helm=4.2.0
 APIDIFF := golang.org/x/exp/cmd/apidiff@v0.0.0-20261211212107-2c960c75c82f
 FUZZTIME := 10m
 
 # The commits of the releases whose exported API must keep working.
 RELEASES := 33fe6ada267e4042fd5432f8ff554358706d69f9
 
-.PHONY: build collector check test race lint api e2e bench fuzz clean
+.PHONY: build collector image manifests check test race lint api e2e bench fuzz clean
 .NOTPARALLEL:
 
 build:
@@ -20,6 +20,27 @@ build:
 collector:
 	go run go.opentelemetry.io/collector/cmd/builder@v0.165.0 --config examples/collector/manifest.yaml
 	mkdir -p $(TOOLS)/bin && cp $(TOOLS)/collector/otelcol-klog2otel $(TOOLS)/bin/
+
+IMAGE := dist/klog2otel-image.tar
+ARCHITECTURES := amd64 arm64
+
+# The programs come from the release's own recipe. A tagged commit gets its version.
+image: $(TOOLS)/conda/installed
+	mkdir -p $(TOOLS)/image $(dir $(IMAGE))
+	for arch in $(ARCHITECTURES); do \
+		{ cat .goreleaser.yaml; echo 'dist: $(TOOLS)/image/dist'; } | GOOS=linux GOARCH=$$arch goreleaser build --config - \
+			--auto-snapshot $(if $(shell git tag --points-at HEAD),,--snapshot) --single-target --skip=before --clean \
+			--output $(TOOLS)/image/$$arch || exit; \
+	done
+	go run ./internal/release/image -o $(IMAGE) $(foreach arch,$(ARCHITECTURES),$(arch)=$(TOOLS)/image/$(arch))
+
+MANIFESTS := examples/kubernetes
+RENDER := echo '\# Written by "make manifests". Set the image and the endpoint in a copy.' && \
+	helm template klog2otel charts/klog2otel --namespace kube-system
+
+manifests: $(TOOLS)/conda/installed
+	{ $(RENDER) --set endpoint=http://otel-collector.observability:4317; } > $(MANIFESTS)/daemonset.yaml
+	{ $(RENDER) --set endpoint=http://otel-collector.example.com:4317,sidecarPatch=true; } > $(MANIFESTS)/sidecar.yaml
 
 # The quick tier, for daily work. .ci/run runs everything.
 check: $(TOOLS)/conda/installed
@@ -43,7 +64,7 @@ lint: $(TOOLS)/conda/installed
 api: $(TOOLS)/bin/apidiff
 	for release in $(RELEASES); do .ci/apidiff $$release . connector || exit; done
 
-# Needs chromium and etcd on PATH too.
+# Needs the Debian packages of .ci/run too.
 e2e: $(TOOLS)/conda/installed $(TOOLS)/bin/jaeger collector
 	go -C e2e test -count=1 -timeout=40m ./...
 

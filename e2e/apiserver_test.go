@@ -24,7 +24,10 @@ type apiServer struct {
 	log              string // its path
 }
 
-const adminToken = "e2e-admin"
+const (
+	adminToken  = "e2e-admin"
+	readerToken = "e2e-reader" // of the user reader, who has no permission until a test gives one
+)
 
 func startAPIServer(t testing.TB) apiServer {
 	t.Helper()
@@ -39,14 +42,15 @@ func startAPIServer(t testing.TB) apiServer {
 	der, _ := x509.MarshalECPrivateKey(key) // the curve is a known one
 	keyFile := writeFile(t, "key.pem", string(pem.EncodeToMemory(&pem.Block{Type: "EC PRIVATE KEY", Bytes: der})))
 
+	const tokens = adminToken + ",admin,1,system:masters\n" + readerToken + ",reader,2\n"
 	address, certificates := freeAddress(t), t.TempDir()
 	host, port, _ := net.SplitHostPort(address)
 	s := apiServer{url: "https://" + address, certificate: filepath.Join(certificates, "apiserver.crt")}
 	_, s.log = start(t, "kube-apiserver", "--vmodule=trace=2", "--etcd-servers", etcd, "--cert-dir", certificates,
 		"--bind-address", host, "--advertise-address", host, "--secure-port", port, "--endpoint-reconciler-type=none",
-		"--token-auth-file", writeFile(t, "tokens.csv", adminToken+",admin,1,system:masters\n"), "--authorization-mode=RBAC",
+		"--token-auth-file", writeFile(t, "tokens.csv", tokens), "--authorization-mode=RBAC",
 		"--service-account-issuer", s.url, "--service-account-key-file", keyFile, "--service-account-signing-key-file", keyFile,
-		"--service-cluster-ip-range=10.96.0.0/24",
+		"--service-cluster-ip-range=10.96.0.0/24", "--kubelet-preferred-address-types=InternalIP",
 		"--disable-admission-plugins=ServiceAccount") // no controller makes any
 	eventually(t, func() error {
 		_, err := s.request(http.MethodGet, "/readyz", "")
@@ -79,6 +83,18 @@ func (s apiServer) request(method, path, json string) (auditID string, err error
 		err = fmt.Errorf("%s %s: %s: %s", method, path, response.Status, body)
 	}
 	return response.Header.Get("Audit-Id"), err
+}
+
+// kubeconfig writes a file that leads to the server, and returns its path.
+func (s apiServer) kubeconfig(t testing.TB, token string) string {
+	return writeFile(t, "kubeconfig", fmt.Sprintf(`
+apiVersion: v1
+kind: Config
+current-context: e2e
+contexts: [{name: e2e, context: {cluster: e2e, user: e2e}}]
+clusters: [{name: e2e, cluster: {server: %q, certificate-authority: %q}}]
+users: [{name: e2e, user: {token: %q}}]
+`, s.url, s.certificate, token))
 }
 
 // kubectl must succeed, and without a warning.

@@ -9,15 +9,12 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"path/filepath"
-	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
 
 	"go.opentelemetry.io/collector/pdata/ptrace"
-
-	"github.com/klog2otel/klog2otel/internal/testing/testlog"
 )
 
 const webhookDelay = 1200 * time.Millisecond
@@ -93,51 +90,5 @@ func TestSlowRequestIsFoundInJaegerByItsAuditID(t *testing.T) {
 	}
 	if metrics, err := get("http://" + listen + "/metrics"); !strings.Contains(string(metrics), `klog2otel_slow_request_seconds_total{cause="webhook",operation="Create configmaps"}`) {
 		t.Errorf("the metrics are %s (%v)", metrics, err)
-	}
-}
-
-// staticPod has the parts of kubeadm's that the sidecar's patch meets.
-const staticPod = `
-apiVersion: v1
-kind: Pod
-metadata: {name: kube-apiserver, namespace: kube-system}
-spec:
-  hostNetwork: true
-  containers:
-    - name: kube-apiserver
-      image: registry.k8s.io/kube-apiserver:v1.34.3
-      volumeMounts: [{name: k8s-certs, mountPath: /etc/kubernetes/pki, readOnly: true}]
-  volumes: [{name: k8s-certs, hostPath: {path: /etc/kubernetes/pki}}]
-`
-
-func TestManifestsPassADryRunAndTheirArgumentsWork(t *testing.T) {
-	j, s, examples := startJaeger(t), startAPIServer(t), filepath.Join(testlog.Root(), "examples", "kubernetes")
-	patched := s.kubectl(t, "patch", "--local", "-f", writeFile(t, "pod.yaml", staticPod), "--patch-file", filepath.Join(examples, "sidecar.yaml"), "-o", "yaml")
-	for manifest, container := range map[string]string{
-		filepath.Join(examples, "daemonset.yaml"): ".spec.template.spec.containers[0]",
-		writeFile(t, "patched.yaml", patched):     ".spec.initContainers[0]",
-	} {
-		var args []string
-		if err := json.Unmarshal([]byte(s.kubectl(t, "create", "--dry-run=server", "--validate=strict", "-f", manifest, "-o", "jsonpath={"+container+".args}")), &args); err != nil {
-			t.Fatal(err)
-		}
-
-		// Only the node's folders and the addresses are replaced.
-		moved := strings.NewReplacer("/var/log/pods", testlog.Path("forms/node-folder/pods"), "/var/lib/klog2otel", t.TempDir())
-		for i := range args {
-			args[i] = moved.Replace(args[i])
-		}
-		args = slices.DeleteFunc(args, func(arg string) bool {
-			return strings.HasPrefix(arg, "--endpoint=") || strings.HasPrefix(arg, "--listen=")
-		})
-		listen := freeAddress(t)
-		start(t, program, append(args, "--endpoint", j.grpc, "--listen", listen)...)
-		eventually(t, func() error {
-			metrics, err := get("http://" + listen + "/metrics")
-			if err == nil && (!strings.Contains(string(metrics), "klog2otel_blocks_total 31\n") || strings.Contains(string(metrics), "klog2otel_spans_sent_total 0\n")) {
-				err = fmt.Errorf("%s: the metrics are %s", manifest, metrics)
-			}
-			return err
-		})
 	}
 }

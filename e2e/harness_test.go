@@ -34,6 +34,10 @@ func TestMain(m *testing.M) {
 		panic(fmt.Sprintf("%v\n%s", err, output))
 	}
 	program = filepath.Join(folder, "klog2otel")
+	// No test may reach the developer's own cluster.
+	if err := os.Setenv("KUBECONFIG", filepath.Join(folder, "no-kubeconfig")); err != nil {
+		panic(err)
+	}
 	m.Run()
 }
 
@@ -47,6 +51,18 @@ func klog2otel(t testing.TB, args ...string) (stdout, stderr string) {
 		t.Fatalf("klog2otel %v: %v\n%s", args, err, &diagnostics)
 	}
 	return out.String(), diagnostics.String()
+}
+
+// runIn runs another program, which must succeed, and returns all that it printed.
+func runIn(t testing.TB, folder, name string, args ...string) string {
+	t.Helper()
+	command := exec.CommandContext(t.Context(), name, args...)
+	command.Dir = folder
+	output, err := command.CombinedOutput()
+	if err != nil {
+		t.Fatalf("%s %v: %v\n%s", name, args, err, output)
+	}
+	return string(output)
 }
 
 // start runs a server until the test ends, and returns the path of its output,

@@ -1,25 +1,25 @@
-# Follows kube-apiserver's log on each control-plane node, and leaves the API
-# server alone. Set the image and the endpoint, then:
-#
-#   kubectl apply -f daemonset.yaml
+# Written by "make manifests". Set the image and the endpoint in a copy.
+---
+# Source: klog2otel/templates/daemonset.yaml
+# Follows the logs of each control-plane node, and leaves the API server alone.
 apiVersion: apps/v1
 kind: DaemonSet
 metadata:
-  name: klog2otel
-  namespace: kube-system
+  name: "klog2otel"
+  namespace: "kube-system"
   labels:
     app.kubernetes.io/name: klog2otel
 spec:
   selector:
     matchLabels:
-      app.kubernetes.io/name: klog2otel
+      app.kubernetes.io/name: "klog2otel"
   template:
     metadata:
       labels:
-        app.kubernetes.io/name: klog2otel
+        app.kubernetes.io/name: "klog2otel"
     spec:
       nodeSelector:
-        node-role.kubernetes.io/control-plane: "" # "true" on RKE2
+        node-role.kubernetes.io/control-plane: ""
       tolerations:
         - operator: Exists
       automountServiceAccountToken: false
@@ -27,13 +27,43 @@ spec:
       terminationGracePeriodSeconds: 15
       containers:
         - name: klog2otel
-          image: klog2otel:local
+          image: "klog2otel:local"
+          imagePullPolicy: IfNotPresent
+          resources:
+            limits:
+              cpu: 200m
+              memory: 128Mi
+            requests:
+              cpu: 10m
+              memory: 48Mi
+          securityContext:
+            # Only root may read the logs. As their owner, it needs no capability.
+            runAsUser: 0
+            runAsGroup: 0
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities:
+              drop: [ALL]
+            seccompProfile:
+              type: RuntimeDefault
+          volumeMounts:
+            # The same paths as on the node, because a log's path names its pod.
+            - name: klog2otel-logs-0
+              mountPath: "/var/log/pods"
+              readOnly: true
+            - name: klog2otel-logs-1
+              mountPath: "/var/log/kubernetes/audit"
+              readOnly: true
+            - name: klog2otel-state
+              mountPath: /var/lib/klog2otel
           args:
             - follow
-            - /var/log/pods/kube-system_kube-apiserver-*/kube-apiserver/*.log
-            - --endpoint=http://otel-collector.observability:4317
-            - --resource=k8s.node.name=$(NODE_NAME)
+            - "/var/log/pods/kube-system_kube-apiserver-*/kube-apiserver/*.log"
+            - "/var/log/kubernetes/audit/audit.log"
+            - "/var/log/pods/kube-system_etcd-*/etcd/*.log"
+            - "--endpoint=http://otel-collector.observability:4317"
             - --state=/var/lib/klog2otel/state.json
+            - --resource=k8s.node.name=$(NODE_NAME)
             - --listen=:9464
           env:
             - name: NODE_NAME
@@ -54,37 +84,16 @@ spec:
               path: /readyz
               port: metrics
             timeoutSeconds: 5
-          resources:
-            requests:
-              cpu: 10m
-              memory: 48Mi
-            limits:
-              cpu: 200m
-              memory: 128Mi
-          securityContext:
-            # Only root may read pod logs. As their owner, it needs no capability.
-            runAsUser: 0
-            runAsGroup: 0
-            allowPrivilegeEscalation: false
-            readOnlyRootFilesystem: true
-            capabilities:
-              drop: [ALL]
-            seccompProfile:
-              type: RuntimeDefault
-          volumeMounts:
-            # The same path as on the node: it names the pod.
-            - name: logs
-              mountPath: /var/log/pods
-              readOnly: true
-            - name: state
-              mountPath: /var/lib/klog2otel
       volumes:
-        - name: logs
+        - name: klog2otel-logs-0
           hostPath:
-            path: /var/log/pods
-            type: Directory
-        # On the node, so that it outlives the pod.
-        - name: state
+            path: "/var/log/pods"
+            type: DirectoryOrCreate
+        - name: klog2otel-logs-1
           hostPath:
-            path: /var/lib/klog2otel
+            path: "/var/log/kubernetes/audit"
+            type: DirectoryOrCreate
+        - name: klog2otel-state
+          hostPath:
+            path: "/var/lib/klog2otel"
             type: DirectoryOrCreate

@@ -1,36 +1,34 @@
+# Written by "make manifests". Set the image and the endpoint in a copy.
+---
+# Source: klog2otel/templates/sidecar.yaml
 # A strategic merge patch that adds a native sidecar (Kubernetes 1.29 and later)
-# to kube-apiserver's static pod. Prefer daemonset.yaml: changing this pod restarts
+# to kube-apiserver's static pod. Prefer the DaemonSet: changing this pod restarts
 # the API server, which then stays down for as long as the sidecar cannot start.
 #
-# Put the image on the node and set the endpoint. Then, one node at a time:
+# Put the image on the node. Then, one node at a time:
 #
 #   kubectl patch --local -f /etc/kubernetes/manifests/kube-apiserver.yaml \
 #     --patch-file sidecar.yaml -o yaml > /etc/kubernetes/kube-apiserver.new
 #   mv /etc/kubernetes/kube-apiserver.new /etc/kubernetes/manifests/kube-apiserver.yaml
 #
-# A static pod must not refer to a Secret, a ConfigMap or a service account. There
+# The pod is on the node's network, so the endpoint cannot be a Service's name. There
 # is no probe, because it would count toward the API server's own readiness.
+apiVersion: v1
+kind: Pod
 spec:
   initContainers:
     - name: klog2otel
-      restartPolicy: Always
-      image: klog2otel:local
+      image: "klog2otel:local"
       imagePullPolicy: IfNotPresent
-      args:
-        - follow
-        - /var/log/pods/kube-system_kube-apiserver-*/kube-apiserver/*.log
-        # The pod is on the node's network, and does not use the cluster's DNS.
-        - --endpoint=http://otel-collector.example.com:4317
-        - --state=/var/lib/klog2otel/state.json
       resources:
-        requests:
-          cpu: 10m
-          memory: 48Mi
         limits:
           cpu: 200m
           memory: 128Mi
+        requests:
+          cpu: 10m
+          memory: 48Mi
       securityContext:
-        # Only root may read pod logs. As their owner, it needs no capability.
+        # Only root may read the logs. As their owner, it needs no capability.
         runAsUser: 0
         runAsGroup: 0
         allowPrivilegeEscalation: false
@@ -40,17 +38,33 @@ spec:
         seccompProfile:
           type: RuntimeDefault
       volumeMounts:
-        - name: klog2otel-logs
-          mountPath: /var/log/pods
+        # The same paths as on the node, because a log's path names its pod.
+        - name: klog2otel-logs-0
+          mountPath: "/var/log/pods"
+          readOnly: true
+        - name: klog2otel-logs-1
+          mountPath: "/var/log/kubernetes/audit"
           readOnly: true
         - name: klog2otel-state
           mountPath: /var/lib/klog2otel
+      args:
+        - follow
+        - "/var/log/pods/kube-system_kube-apiserver-*/kube-apiserver/*.log"
+        - "/var/log/kubernetes/audit/audit.log"
+        - "/var/log/pods/kube-system_etcd-*/etcd/*.log"
+        - "--endpoint=http://otel-collector.example.com:4317"
+        - --state=/var/lib/klog2otel/state.json
+      restartPolicy: Always
   volumes:
-    - name: klog2otel-logs
+    - name: klog2otel-logs-0
       hostPath:
-        path: /var/log/pods
-        type: Directory
+        path: "/var/log/pods"
+        type: DirectoryOrCreate
+    - name: klog2otel-logs-1
+      hostPath:
+        path: "/var/log/kubernetes/audit"
+        type: DirectoryOrCreate
     - name: klog2otel-state
       hostPath:
-        path: /var/lib/klog2otel
+        path: "/var/lib/klog2otel"
         type: DirectoryOrCreate

@@ -1,0 +1,8 @@
+{{- if and .Values.dashboard.enabled (not .Values.sidecarPatch) -}}
+apiVersion: v1
+kind: ConfigMap
+{{ include "klog2otel.metadata" (list . .Values.dashboard.labels) }}
+data:
+  klog2otel.json: |
+    {{- .Files.Get "files/dashboard.json" | trim | nindent 4 }}
+{{- end }}

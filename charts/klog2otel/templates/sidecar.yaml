@@ -1,0 +1,24 @@
+{{- if .Values.sidecarPatch -}}
+{{- if or .Values.tls.secret .Values.headers.secret .Values.redact.secret .Values.imagePullSecrets }}
+{{- fail "a static pod cannot refer to a Secret, so sidecarPatch cannot either" }}
+{{- end -}}
+# A strategic merge patch that adds a native sidecar (Kubernetes 1.29 and later)
+# to kube-apiserver's static pod. Prefer the DaemonSet: changing this pod restarts
+# the API server, which then stays down for as long as the sidecar cannot start.
+#
+# Put the image on the node. Then, one node at a time:
+#
+#   kubectl patch --local -f /etc/kubernetes/manifests/kube-apiserver.yaml \
+#     --patch-file sidecar.yaml -o yaml > /etc/kubernetes/kube-apiserver.new
+#   mv /etc/kubernetes/kube-apiserver.new /etc/kubernetes/manifests/kube-apiserver.yaml
+#
+# The pod is on the node's network, so the endpoint cannot be a Service's name. There
+# is no probe, because it would count toward the API server's own readiness.
+apiVersion: v1
+kind: Pod
+spec:
+  initContainers:
+    - {{ include "klog2otel.container" . | indent 6 | trim }}
+      restartPolicy: Always
+  {{- include "klog2otel.volumes" . | nindent 2 }}
+{{- end }}

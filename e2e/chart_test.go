@@ -1,0 +1,193 @@
+package e2e
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/klog2otel/klog2otel/internal/testing/otlptest"
+	"github.com/klog2otel/klog2otel/internal/testing/testlog"
+)
+
+var (
+	chart     = filepath.Join(testlog.Root(), "charts", "klog2otel")
+	manifests = filepath.Join(testlog.Root(), "examples", "kubernetes")
+)
+
+func TestManifestsAreWhatTheChartGives(t *testing.T) {
+	fresh := t.TempDir()
+	runIn(t, testlog.Root(), "make", "manifests", "MANIFESTS="+fresh)
+	for _, name := range []string{"daemonset.yaml", "sidecar.yaml"} {
+		if testlog.Read(t, filepath.Join(fresh, name)) != testlog.Read(t, filepath.Join(manifests, name)) {
+			t.Errorf("%s is not what the chart gives: run make manifests", name)
+		}
+	}
+}
+
+func TestChartRefusesWrongValues(t *testing.T) {
+	for values, want := range map[string]string{
+		"endpoint=":                                 "give an endpoint",
+		"endpoint=collector:4317":                   "endpoint",
+		"enpoint=http://collector":                  "enpoint",
+		"logs.audit=audit.log":                      "audit",
+		"logs.audit=/*/audit.log":                   "audit", // it would mount the whole node
+		"logs.apiServer=,logs.audit=,logs.etcd=":    "at least one",
+		"tls.secret=tls,endpoint=http://collector":  "https",
+		"tls.secret=tls,tls.clientCert=tls.crt":     "both",
+		"tls.clientCert=tls.crt,tls.clientKey=key":  "tls.secret",
+		"sidecarPatch=true,redact.secret=pseudonym": "static pod",
+	} {
+		helm := exec.CommandContext(t.Context(), "helm", "template", chart, "--set=endpoint=https://c", "--set", values)
+		if output, err := helm.CombinedOutput(); err == nil || !strings.Contains(string(output), want) {
+			t.Errorf("with %s, helm says (%v):\n%s", values, err, output)
+		}
+	}
+}
+
+func TestAlertsFireWhenTheyShould(t *testing.T) {
+	runIn(t, filepath.Join(chart, "tests"), "promtool", "test", "rules", "alerts_test.yaml")
+	tests := testlog.Read(t, filepath.Join(chart, "tests", "alerts_test.yaml"))
+	for _, alert := range matches(`- alert: (\w+)`, testlog.Read(t, filepath.Join(chart, "files", "alerts.yaml"))) {
+		if !strings.Contains(tests, "- alertname: "+alert+"\n") {
+			t.Errorf("%s has no test", alert)
+		}
+	}
+}
+
+func TestDashboardsQueriesAreValid(t *testing.T) {
+	var dashboard struct {
+		Panels []struct{ Targets []struct{ Expr string } }
+	}
+	if err := json.Unmarshal([]byte(testlog.Read(t, filepath.Join(chart, "files", "dashboard.json"))), &dashboard); err != nil {
+		t.Fatal(err)
+	}
+	rules := "groups:\n- name: dashboard\n  rules:\n"
+	for i, panel := range dashboard.Panels {
+		for j, target := range panel.Targets {
+			query := strings.ReplaceAll(target.Expr, "$__rate_interval", "5m")
+			rules += fmt.Sprintf("  - {record: panel_%d_%d, expr: %q}\n", i, j, query)
+		}
+	}
+	if said := runIn(t, "", "promtool", "check", "rules", writeFile(t, "rules.yaml", rules)); strings.Contains(said, " 0 rules") {
+		t.Errorf("the dashboard has no query: %s", said)
+	}
+}
+
+// matches returns the first group of each match.
+func matches(pattern, text string) (groups []string) {
+	for _, m := range regexp.MustCompile(pattern).FindAllStringSubmatch(text, -1) {
+		groups = append(groups, m[1])
+	}
+	return groups
+}
+
+// staticPod has the parts of kubeadm's that the sidecar's patch meets.
+const staticPod = `
+apiVersion: v1
+kind: Pod
+metadata: {name: kube-apiserver, namespace: kube-system}
+spec:
+  hostNetwork: true
+  containers:
+    - name: kube-apiserver
+      image: registry.k8s.io/kube-apiserver:v1.34.3
+      volumeMounts: [{name: k8s-certs, mountPath: /etc/kubernetes/pki, readOnly: true}]
+  volumes: [{name: k8s-certs, hostPath: {path: /etc/kubernetes/pki}}]
+`
+
+// operatorKind stands in for one of the Prometheus Operator's definitions, without its schema.
+const operatorKind = `
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata: {name: %[2]ss.monitoring.coreos.com}
+spec:
+  group: monitoring.coreos.com
+  scope: Namespaced
+  names: {kind: %[1]s, plural: %[2]ss}
+  versions:
+    - name: v1
+      served: true
+      storage: true
+      schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}
+`
+
+func TestChartAndManifestsInstallAndTheirArgumentsWork(t *testing.T) {
+	s := startAPIServer(t)
+	for _, kind := range []string{"PodMonitor", "PrometheusRule"} {
+		definition := writeFile(t, "crd.yaml", fmt.Sprintf(operatorKind, kind, strings.ToLower(kind)))
+		s.kubectl(t, "create", "-f", definition)
+		s.kubectl(t, "wait", "--for=condition=established", "--timeout=90s", "-f", definition)
+	}
+	runIn(t, "", "helm", "install", "slow", chart, "--namespace=kube-system", "--kubeconfig", s.kubeconfig(t, adminToken),
+		"--set=endpoint=https://collector:4318,protocol=http/protobuf,seLinuxOptions.type=spc_t",
+		"--set=tls.secret=otlp,tls.clientCert=tls.crt,tls.clientKey=tls.key,headers.secret=tenant,redact.secret=pseudonyms",
+		"--set=podMonitor.enabled=true,alerts.enabled=true,alerts.labels.release=prometheus,dashboard.enabled=true")
+	for query, want := range map[string]string{
+		"daemonset {..containers[0].env[*].name}":         "NODE_NAME KLOG2OTEL_REDACT_KEY OTEL_EXPORTER_OTLP_HEADERS",
+		"daemonset {..secretKeyRef.name} {..secretName}":  "pseudonyms tenant otlp",
+		"daemonset {..seLinuxOptions.type}":               "spc_t",
+		"podmonitor {.spec.podMetricsEndpoints[0].port}":  "metrics",
+		"prometheusrule {.metadata.labels.release}":       "prometheus",
+		"prometheusrule {.spec.groups[0].rules[0].alert}": "Klog2otelDown",
+		`configmap {.data.klog2otel\.json}`:               testlog.Read(t, filepath.Join(chart, "files", "dashboard.json")),
+	} {
+		kind, path, _ := strings.Cut(query, " ")
+		if got := s.kubectl(t, "-n", "kube-system", "get", kind, "slow", "-o", "jsonpath="+path); got != want {
+			t.Errorf("%s is %q, want %q", query, got, want)
+		}
+	}
+
+	patched := s.kubectl(t, "patch", "--local", "-f", writeFile(t, "pod.yaml", staticPod),
+		"--patch-file", filepath.Join(manifests, "sidecar.yaml"), "-o", "yaml")
+	for manifest, container := range map[string]string{
+		filepath.Join(manifests, "daemonset.yaml"): ".spec.template.spec.containers[0]",
+		writeFile(t, "patched.yaml", patched):      ".spec.initContainers[0]",
+	} {
+		var args []string
+		created := s.kubectl(t, "create", "--dry-run=server", "--validate=strict", "-f", manifest,
+			"-o", "jsonpath={"+container+".args}")
+		if err := json.Unmarshal([]byte(created), &args); err != nil {
+			t.Fatal(err)
+		}
+		followAsOnANode(t, args)
+	}
+}
+
+// followAsOnANode runs a container's arguments. Only the node's folders and the
+// addresses are replaced.
+func followAsOnANode(t *testing.T, args []string) {
+	node := t.TempDir()
+	for path, log := range map[string]string{
+		"log/pods/kube-system_kube-apiserver-cp-1_5f1c0e6a9b7d4c3e8a2f1b0c9d8e7f6a/kube-apiserver/0.log": "kube-apiserver.log",
+		"log/pods/kube-system_etcd-cp-1_6a5f1c0e9b7d4c3e8a2f1b0c9d8e7f6a/etcd/0.log":                     "etcd.log",
+		"log/kubernetes/audit/audit.log": "audit.log",
+	} {
+		path = filepath.Join(node, path)
+		text := testlog.Read(t, testlog.Path("captures/v1.34/"+log))
+		if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, []byte(text), 0o600)); err != nil {
+			t.Fatal(err)
+		}
+	}
+	for i := range args {
+		args[i] = strings.Replace(args[i], "/var/", node+"/", 1)
+	}
+	args = slices.DeleteFunc(args, func(arg string) bool {
+		return strings.HasPrefix(arg, "--endpoint=") || strings.HasPrefix(arg, "--listen=")
+	})
+	receiver, listen := new(otlptest.Receiver).Start(t), freeAddress(t)
+	start(t, program, append(args, "--endpoint", receiver.URL, "--listen", listen)...)
+	eventually(t, func() error {
+		metrics, err := get("http://" + listen + "/metrics")
+		if err == nil && (!strings.Contains(string(metrics), "klog2otel_files 3\n") || len(receiver.Spans()) == 0) {
+			err = fmt.Errorf("the metrics are %s", metrics)
+		}
+		return err
+	})
+}

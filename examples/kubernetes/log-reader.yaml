@@ -1,0 +1,16 @@
+# All that --cluster needs. Apply it in kube-system or, on OpenShift, in both
+# openshift-kube-apiserver and openshift-etcd, and bind it there:
+#
+#   kubectl -n kube-system apply -f log-reader.yaml
+#   kubectl -n kube-system create rolebinding klog2otel-log-reader --role klog2otel-log-reader --user NAME
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: klog2otel-log-reader
+rules:
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [list]
+  - apiGroups: [""]
+    resources: [pods/log]
+    verbs: [get]
