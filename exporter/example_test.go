@@ -13,7 +13,10 @@ import (
 )
 
 func ExampleSend() {
-	config := exporter.Config{Endpoint: "https://tempo.example.com:4317", Headers: map[string]string{"X-Scope-OrgID": "sre"}}
+	config := exporter.Config{
+		Endpoint: "https://tempo.example.com:4317",
+		Headers:  map[string]string{"X-Scope-OrgID": "sre"},
+	}
 	accepted, err := exporter.Send(context.Background(), config, convert.Traces(os.Stdin, convert.Options{}))
 	if err != nil {
 		log.Fatal(err)

@@ -35,8 +35,10 @@ type Config struct {
 // Send delivers traces over OTLP, and returns how many spans were accepted. The
 // error is nil only if that is all of them.
 //
-// A slow receiver slows the reading. Outages and throttling are retried for a
-// minute, and a receiver that has never answered for three seconds.
+// A slow receiver slows the reading. Each attempt may take as long as
+// OTEL_EXPORTER_OTLP_TIMEOUT says, by default ten seconds. Outages and
+// throttling are retried for a minute, but a receiver that has never answered
+// for only about three seconds, or two timeouts.
 func Send(ctx context.Context, config Config, traces iter.Seq2[*spans.Trace, error]) (accepted int, err error) {
 	sender, err := deliver.Open(ctx, deliver.Config{
 		Endpoint: config.Endpoint, Protocol: config.Protocol, Headers: config.Headers,
@@ -45,11 +47,7 @@ func Send(ctx context.Context, config Config, traces iter.Seq2[*spans.Trace, err
 	if err != nil {
 		return 0, err
 	}
-	for t, readErr := range traces {
-		if err = readErr; err != nil || sender.Send(t) != nil {
-			break
-		}
-	}
+	_, err = sender.SendAll(traces, deliver.Pace{})
 	outcome := sender.Close()
 	if lost := outcome.Rejected + outcome.Abandoned; lost > 0 {
 		err = errors.Join(err, fmt.Errorf("%d spans were not delivered: %w", lost, outcome.Err))

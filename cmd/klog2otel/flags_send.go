@@ -16,13 +16,18 @@ const sendingCategory = "Sending (each OTEL_EXPORTER_OTLP_* variable works too):
 
 func sendFlags() []cli.Flag {
 	return []cli.Flag{
-		&cli.StringFlag{Name: "endpoint", Category: sendingCategory, DefaultText: "http://localhost:4317", Usage: "the OTLP receiver's `URL`; https means TLS"},
-		&cli.StringFlag{Name: "protocol", Category: sendingCategory, DefaultText: "grpc", Usage: "`grpc` or http/protobuf"},
+		&cli.StringFlag{Name: "endpoint", Category: sendingCategory, DefaultText: "http://localhost:4317",
+			Usage: "the OTLP receiver's `URL`; https means TLS"},
+		&cli.StringFlag{Name: "protocol", Category: sendingCategory, DefaultText: "grpc",
+			Usage: "`grpc` or http/protobuf"},
 		&cli.StringSliceFlag{Name: "header", Category: sendingCategory, Usage: "send the header `NAME=VALUE`"},
 		&cli.StringFlag{Name: "compression", Category: sendingCategory, DefaultText: "none", Usage: "`gzip` or none"},
-		&cli.StringFlag{Name: "ca-cert", Category: sendingCategory, TakesFile: true, Usage: "trust the certificates in this PEM `FILE`"},
-		&cli.StringFlag{Name: "client-cert", Category: sendingCategory, TakesFile: true, Usage: "present the certificate in this PEM `FILE`"},
-		&cli.StringFlag{Name: "client-key", Category: sendingCategory, TakesFile: true, Usage: "the client certificate's key, as a PEM `FILE`"},
+		&cli.StringFlag{Name: "ca-cert", Category: sendingCategory, TakesFile: true,
+			Usage: "trust the certificates in this PEM `FILE`"},
+		&cli.StringFlag{Name: "client-cert", Category: sendingCategory, TakesFile: true,
+			Usage: "present the certificate in this PEM `FILE`"},
+		&cli.StringFlag{Name: "client-key", Category: sendingCategory, TakesFile: true,
+			Usage: "the client certificate's key, as a PEM `FILE`"},
 	}
 }
 

@@ -7,11 +7,12 @@ import (
 	"time"
 
 	"github.com/urfave/cli/v2"
-	"golang.org/x/time/rate"
 
 	"github.com/klog2otel/klog2otel/internal/otlp/deliver"
+	"github.com/klog2otel/klog2otel/internal/render/links"
 	"github.com/klog2otel/klog2otel/internal/render/term"
 	"github.com/klog2otel/klog2otel/internal/words"
+	"github.com/klog2otel/klog2otel/spans"
 )
 
 func replayCommand() *cli.Command {
@@ -52,20 +53,30 @@ func replay(c *cli.Context) error {
 	}
 
 	tuneGC(favourMemory)
-	sent, readAll := send(r, sender, perSecond)
+	var sent links.Traces
+	traces := func(yield func(*spans.Trace, error) bool) {
+		for t := range r.traces() {
+			if sent.Add(t); !yield(t, nil) {
+				return
+			}
+		}
+	}
+	// The verdict has the errors of reading.
+	tookAll, _ := sender.SendAll(traces, deliver.Pace{PerSecond: perSecond, ReadOn: time.Second})
+	readAll := tookAll && c.Context.Err() == nil
 	stopProgress := r.progress.start()
 	outcome := sender.Close()
 	stopProgress()
 
 	err = r.verdict(words.Count(outcome.Accepted, "span") + " accepted")
 	if outcome.Accepted > 0 {
-		sent.printLinks(r.stderr, ui)
+		fmt.Fprint(c.App.ErrWriter, sent.Links(ui, time.Now()))
 	}
 	if outcome.Rejected+outcome.Abandoned > 0 {
 		return errors.Join(err, undelivered(outcome, readAll))
 	}
 	if outcome.Err != nil {
-		fmt.Fprintln(r.stderr, "warning from the receiver:", term.Safe(outcome.Err.Error()))
+		fmt.Fprintln(c.App.ErrWriter, "warning from the receiver:", term.Safe(outcome.Err.Error()))
 	}
 	return err
 }
@@ -79,31 +90,6 @@ func progressPolicy(p *progress) deliver.Policy {
 			p.status.Store(new(words.Count(accepted, "span") + " accepted"))
 		},
 	}
-}
-
-// send reads on for a moment after delivery has failed, so that the count of
-// undelivered spans is whole for all but a huge log.
-func send(r *reading, sender *deliver.Sender, perSecond float64) (sent extent, readAll bool) {
-	// A tenth of a second's traces go out together.
-	burst := int(min(max(perSecond/10, 1), 1000))
-	pace := rate.NewLimiter(rate.Limit(perSecond), burst)
-	var failedAt time.Time
-	for t := range r.traces() {
-		if perSecond > 0 && failedAt.IsZero() && (r.matched-1)%burst == 0 {
-			sender.Flush(nil)
-			_ = pace.WaitN(sender.Context(), burst) // Send reports a cancellation
-		}
-		sent.add(t)
-		if sender.Send(t) == nil {
-			continue
-		}
-		if failedAt.IsZero() {
-			failedAt = time.Now()
-		} else if time.Since(failedAt) > time.Second {
-			return sent, false
-		}
-	}
-	return sent, r.ctx.Err() == nil
 }
 
 func undelivered(o deliver.Outcome, readAll bool) error {

@@ -13,11 +13,8 @@ import (
 	"path/filepath"
 	"regexp"
 	"sync"
-	"sync/atomic"
 	"testing"
 	"time"
-
-	collectorpb "go.opentelemetry.io/proto/otlp/collector/trace/v1"
 
 	"github.com/klog2otel/klog2otel/internal/testing/otlptest"
 	"github.com/klog2otel/klog2otel/internal/testing/testlog"
@@ -70,16 +67,11 @@ func TestShiftNowEndsAPipedLogNow(t *testing.T) {
 	}
 }
 
-func TestRateSpreadsTheTraces(t *testing.T) {
-	var batches atomic.Int64
-	receiver := (&otlptest.Receiver{Answer: func(otlptest.Request) (*collectorpb.ExportTracePartialSuccess, error) {
-		batches.Add(1)
-		return nil, nil
-	}}).Start(t)
-	began := time.Now()
-	klog2otel(t, "", "replay", cleanLog, "--rate", "50", "--endpoint", receiver.URL).expect(t, 0, "131 spans accepted")
-	if took := time.Since(began); took < 500*time.Millisecond || batches.Load() != 7 {
-		t.Errorf("31 traces at 50 a second took %v and %d batches", took, batches.Load())
+func TestRateSlowsTheReplay(t *testing.T) {
+	receiver, began := (&otlptest.Receiver{}).Start(t), time.Now()
+	klog2otel(t, "", "replay", cleanLog, "--rate", "100", "--endpoint", receiver.URL).expect(t, 0, "131 spans accepted")
+	if took := time.Since(began); took < 250*time.Millisecond {
+		t.Errorf("31 traces at 100 a second took %v", took)
 	}
 }
 
@@ -94,8 +86,8 @@ func TestReplayFailsWithTheCount(t *testing.T) {
 	}
 	all.Wait()
 
-	partial := (&otlptest.Receiver{Answer: func(otlptest.Request) (*collectorpb.ExportTracePartialSuccess, error) {
-		return &collectorpb.ExportTracePartialSuccess{RejectedSpans: 2, ErrorMessage: "too \x1b[31mold"}, nil
+	partial := (&otlptest.Receiver{Answer: func(otlptest.Request) (*otlptest.Partial, error) {
+		return &otlptest.Partial{RejectedSpans: 2, ErrorMessage: "too \x1b[31mold"}, nil
 	}}).Start(t)
 	klog2otel(t, "", "replay", cleanLog, "--endpoint", partial.URL).expect(t, 1, `129 spans accepted.*2 spans not delivered.*too \\x1b\[31mold`)
 
@@ -119,7 +111,7 @@ func TestReplayWithCertificatesHeadersAndGzip(t *testing.T) {
 
 	receiver := (&otlptest.Receiver{
 		TLS: &tls.Config{Certificates: []tls.Certificate{{Certificate: [][]byte{der}, PrivateKey: private}}, ClientAuth: tls.RequireAndVerifyClientCert, ClientCAs: trusted},
-		Answer: func(r otlptest.Request) (*collectorpb.ExportTracePartialSuccess, error) {
+		Answer: func(r otlptest.Request) (*otlptest.Partial, error) {
 			overGRPC := r.Header.Get("Content-Type") == "application/grpc"
 			if r.Header.Get("X-Scope-Orgid") != "a,b" || r.Header.Get("Authorization") != "Bearer x" || !overGRPC && r.Header.Get("Content-Encoding") != "gzip" {
 				t.Errorf("headers are %v", r.Header)

@@ -1,5 +1,6 @@
-// Package otlp is the one mapping from traces to OTLP: a [Batch] is an export
-// request, which can be spelled as protobuf, as JSON or as the SDK's spans.
+// Package otlp is the one mapping from traces to OTLP. A [Batcher] gathers traces into batches of a bounded size.
+// A [Batch] is one export request, and can be written as protobuf, as JSON or as the SDK's spans, which all say
+// the same. Its strings must already be valid UTF-8.
 package otlp
 
 import (
@@ -26,16 +27,18 @@ type Batch struct {
 
 	groups     []group
 	groupOf    map[attribute.Distinct]int
-	attributes int
-	bytes      int
-	expected   int // spans
+	attributes int // how many there are, of spans, events and resources
+	bytes      int // an upper bound of the size as protobuf
+	expected   int // how many spans to make room for
 }
 
+// A group is the spans of one resource.
 type group struct {
 	resource *attribute.Set
 	records  []record
 }
 
+// A record is a span with the ids that it would otherwise get from its tree.
 type record struct {
 	*spans.Span
 	traceID  trace.TraceID
@@ -104,7 +107,7 @@ func (b *Batch) add(r record, bytes int) {
 			i = len(b.groups)
 			b.groupOf[r.Resource.Equivalent()] = i
 			b.groups = append(b.groups, group{resource: r.Resource})
-			if i == 0 { // mostly the only one
+			if i == 0 { // most batches have only one resource
 				b.groups[0].records = make([]record, 0, b.expected)
 			}
 			b.attributes += r.Resource.Len()
@@ -119,7 +122,7 @@ func (b *Batch) add(r record, bytes int) {
 	b.bytes += bytes
 }
 
-// spanBytes and the others never underestimate the size as protobuf.
+// spanBytes, resourceBytes and attributeBytes give upper bounds of the size as protobuf.
 func spanBytes(s *spans.Span) int {
 	const idsTimesAndTags = 80
 	n := idsTimesAndTags + len(s.Name) + len(s.Error)
@@ -155,8 +158,8 @@ func attributeBytes(kv *attribute.KeyValue) int {
 	}
 }
 
-// text spells any value that is no number or boolean. Logs give only strings;
-// a caller's lists and maps are sent as their JSON.
+// text returns a value that is neither a number nor a boolean as a string. Logs give only strings. The lists and
+// maps that a caller of the library may add are sent as their JSON.
 func text(v *attribute.Value) string {
 	if v.Type() == attribute.STRING {
 		return v.AsString()

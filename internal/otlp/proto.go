@@ -9,11 +9,17 @@ import (
 
 // Proto returns the batch as protobuf messages.
 func (b *Batch) Proto() []*tracepb.ResourceSpans {
-	slab := attributeSlab{cells: make([]attributeCell, b.attributes), lists: make([]*commonpb.KeyValue, b.attributes)}
+	slab := attributeSlab{
+		cells: make([]attributeCell, b.attributes),
+		lists: make([]*commonpb.KeyValue, b.attributes),
+	}
 	all := make([]*tracepb.ResourceSpans, len(b.groups))
 	for i, g := range b.groups {
 		messages := make([]tracepb.Span, len(g.records))
-		scope := &tracepb.ScopeSpans{Scope: &commonpb.InstrumentationScope{Name: ScopeName}, Spans: make([]*tracepb.Span, len(messages))}
+		scope := &tracepb.ScopeSpans{
+			Scope: &commonpb.InstrumentationScope{Name: ScopeName},
+			Spans: make([]*tracepb.Span, len(messages)),
+		}
 		for k := range messages {
 			r, m := &g.records[k], &messages[k]
 			m.TraceId, m.SpanId, m.Name, m.Kind = r.traceID[:], r.ID[:], r.Name, tracepb.Span_SpanKind(r.Kind)
@@ -41,8 +47,8 @@ func (b *Batch) Proto() []*tracepb.ResourceSpans {
 	return all
 }
 
-// An attributeSlab replaces three allocations for each attribute by two for
-// each batch.
+// An attributeSlab holds the messages of all the attributes of a batch, in two allocations. Making them one by one
+// would take three allocations for each attribute.
 type attributeSlab struct {
 	cells []attributeCell
 	lists []*commonpb.KeyValue

@@ -17,7 +17,9 @@ func (b *Batch) SDK() []sdktrace.ReadOnlySpan {
 	for _, g := range b.groups {
 		process := resource.NewSchemaless(g.resource.ToSlice()...)
 		for _, r := range g.records {
-			self := trace.NewSpanContext(trace.SpanContextConfig{TraceID: r.traceID, SpanID: r.ID, TraceFlags: trace.FlagsSampled})
+			self := trace.NewSpanContext(trace.SpanContextConfig{
+				TraceID: r.traceID, SpanID: r.ID, TraceFlags: trace.FlagsSampled,
+			})
 			stub := tracetest.SpanStub{
 				Name: r.Name, SpanContext: self, SpanKind: r.Kind, StartTime: r.Start, EndTime: r.End,
 				Attributes: r.Attributes, ChildSpanCount: len(r.Children),

@@ -42,12 +42,14 @@ type target struct {
 	protocol string
 	headers  map[string]string
 	gzip     bool
-	tls      *tls.Config // nil for plain text
-	timeout  time.Duration
+	tls      *tls.Config   // nil for plain text
+	timeout  time.Duration // 0 for none
 }
 
+// env returns one of the exporter's variables, whose form for traces wins over the general one.
 func env(name string) string {
-	return strings.TrimSpace(cmp.Or(os.Getenv("OTEL_EXPORTER_OTLP_TRACES_"+name), os.Getenv("OTEL_EXPORTER_OTLP_"+name)))
+	const prefix = "OTEL_EXPORTER_OTLP_"
+	return strings.TrimSpace(cmp.Or(os.Getenv(prefix+"TRACES_"+name), os.Getenv(prefix+name)))
 }
 
 func (c Config) resolve() (t target, err error) {
@@ -97,7 +99,8 @@ func (c Config) address() (u *url.URL, protocol string, err error) {
 	case strings.Contains(raw, "@") && (err != nil || u.User != nil || u.Host == ""):
 		return nil, "", errors.New("the endpoint holds a password: give it in an Authorization header")
 	case err != nil || u.Hostname() == "" || u.Scheme != "http" && u.Scheme != "https":
-		return nil, "", fmt.Errorf("endpoint %q is no URL like http://localhost:4317 or https://tempo.example.com", raw)
+		const examples = "http://localhost:4317 or https://tempo.example.com"
+		return nil, "", fmt.Errorf("endpoint %q is no URL like %s", raw, examples)
 	}
 	const path = "/v1/traces"
 	hasPath := strings.HasSuffix(u.Path, path)
@@ -107,6 +110,7 @@ func (c Config) address() (u *url.URL, protocol string, err error) {
 	case !isHTTP:
 		return u, protocolGRPC, nil
 	}
+	// The specification has the variable for traces used as it is, and the path added to any other URL.
 	if exact := c.Endpoint == "" && os.Getenv("OTEL_EXPORTER_OTLP_TRACES_ENDPOINT") != ""; !exact && !hasPath {
 		u.Path = strings.TrimSuffix(u.Path, "/") + path
 	}

@@ -9,6 +9,7 @@ import (
 
 	"go.opentelemetry.io/otel/exporters/otlp/otlptrace"
 	"go.opentelemetry.io/otel/exporters/otlp/otlptrace/otlptracegrpc"
+	collectorpb "go.opentelemetry.io/proto/otlp/collector/trace/v1"
 	"google.golang.org/genproto/googleapis/rpc/errdetails"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/backoff"
@@ -32,7 +33,9 @@ func newGRPCClient(t target) (client otlptrace.Client, disconnect func(), err er
 		grpc.WithDisableServiceConfig(),
 		// gRPC's own backoff grows to two minutes, long after a receiver is back.
 		grpc.WithConnectParams(grpc.ConnectParams{
-			Backoff:           backoff.Config{BaseDelay: firstWait, Multiplier: 1.6, Jitter: 0.2, MaxDelay: 2 * time.Second},
+			Backoff: backoff.Config{
+				BaseDelay: firstWait, Multiplier: 1.6, Jitter: 0.2, MaxDelay: 2 * time.Second,
+			},
 			MinConnectTimeout: firstContact,
 		}),
 	}
@@ -46,34 +49,43 @@ func newGRPCClient(t target) (client otlptrace.Client, disconnect func(), err er
 	return otlptracegrpc.NewClient(
 		otlptracegrpc.WithGRPCConn(conn),
 		otlptracegrpc.WithHeaders(t.headers),
-		otlptracegrpc.WithTimeout(t.timeout),
+		otlptracegrpc.WithTimeout(0), // each attempt brings its own
 		otlptracegrpc.WithRetry(otlptracegrpc.RetryConfig{Enabled: false}),
 	), func() { _ = conn.Close() }, nil
 }
 
-// throttled finds the ResourceExhausted that waiting cures though it comes with
-// no RetryInfo, as Tempo 2's does.
+// ResourceExhausted means either that a batch is too large, which is final, or that the sender is too fast. Tempo 2
+// sends no RetryInfo with the second, so only the receiver's own message tells them apart.
 var throttled = regexp.MustCompile(`(?i)rate.?limit|LIVE_TRACES|too many|throttl|slow down`)
 
-func observeGRPC(ctx context.Context, method string, request, response any, conn *grpc.ClientConn, invoke grpc.UnaryInvoker, options ...grpc.CallOption) error {
+// observeGRPC is an interceptor that fills in the attempt's reply.
+func observeGRPC(
+	ctx context.Context, method string, request, response any,
+	conn *grpc.ClientConn, invoke grpc.UnaryInvoker, options ...grpc.CallOption,
+) error {
 	var receiver peer.Peer
 	err := invoke(ctx, method, request, response, conn, append(options, grpc.Peer(&receiver))...)
 	r, answer := replyOf(ctx), status.Convert(err)
-	r.reached = receiver.Addr != nil
+	r.answered = receiver.Addr != nil
 	switch answer.Code() {
+	case codes.OK:
+		// The SDK would turn a partial success into an error, so it is taken out of the response.
+		accepted := response.(*collectorpb.ExportTraceServiceResponse)
+		r.partial, accepted.PartialSuccess = accepted.GetPartialSuccess(), nil
+		return nil
 	case codes.Canceled, codes.DeadlineExceeded, codes.Aborted, codes.OutOfRange, codes.Unavailable, codes.DataLoss:
 		r.retryable = true
 	case codes.ResourceExhausted:
 		r.retryable = throttled.MatchString(answer.Message())
 	case codes.Unauthenticated, codes.PermissionDenied, codes.Unimplemented:
-		r.shutOut = true
+		r.refusesSender = true
 		return err
 	default:
 		return err
 	}
 	for _, detail := range answer.Details() {
 		if info, ok := detail.(*errdetails.RetryInfo); ok {
-			r.retryable, r.wait = true, info.GetRetryDelay().AsDuration()
+			r.retryable, r.retryAfter = true, info.GetRetryDelay().AsDuration()
 		}
 	}
 	return err

@@ -3,14 +3,18 @@ package deliver
 import (
 	"errors"
 	"fmt"
+	"io"
+	"mime"
 	"net"
 	"net/http"
 	"strconv"
-	"strings"
 	"time"
 
 	"go.opentelemetry.io/otel/exporters/otlp/otlptrace"
 	"go.opentelemetry.io/otel/exporters/otlp/otlptrace/otlptracehttp"
+	collectorpb "go.opentelemetry.io/proto/otlp/collector/trace/v1"
+	"google.golang.org/protobuf/encoding/protojson"
+	"google.golang.org/protobuf/proto"
 )
 
 func newHTTPClient(t target) (client otlptrace.Client, disconnect func()) {
@@ -40,32 +44,53 @@ func newHTTPClient(t target) (client otlptrace.Client, disconnect func()) {
 		otlptracehttp.WithHeaders(t.headers),
 		otlptracehttp.WithCompression(compression),
 		otlptracehttp.WithEncoding(encoding),
-		otlptracehttp.WithTimeout(t.timeout),
 		otlptracehttp.WithRetry(otlptracehttp.RetryConfig{Enabled: false}),
 	), transport.CloseIdleConnections
 }
 
+// An observedTransport fills in the attempt's reply.
 type observedTransport struct{ next http.RoundTripper }
 
 func (o observedTransport) RoundTrip(request *http.Request) (*http.Response, error) {
 	r := replyOf(request.Context())
 	response, err := o.next.RoundTrip(request)
 	if err != nil {
-		// A receiver that lets the time run out is slow, not absent.
-		r.reached, r.retryable, r.err = request.Context().Err() != nil, true, err
+		r.retryable, r.err = true, err
 		return nil, err
 	}
-	r.reached = true
+	r.answered = true
 	switch code := response.StatusCode; {
+	case code < http.StatusMultipleChoices:
+		r.readSuccess(response)
 	case code == http.StatusTooManyRequests, code >= http.StatusBadGateway && code <= http.StatusGatewayTimeout:
-		r.retryable, r.wait = true, retryAfter(response.Header.Get("Retry-After"))
+		r.retryable, r.retryAfter = true, retryAfter(response.Header.Get("Retry-After"))
 		r.err = fmt.Errorf("HTTP %s", response.Status)
-	case code < 300 && strings.HasPrefix(response.Header.Get("Content-Type"), "text/html"):
-		r.shutOut, r.err = true, errors.New("the answer is a web page: this is a UI's port, not an OTLP receiver's")
-	case code >= http.StatusMultipleChoices && code <= http.StatusProxyAuthRequired && code != http.StatusBadRequest:
-		r.shutOut = true
+	case code <= http.StatusProxyAuthRequired && code != http.StatusBadRequest:
+		r.refusesSender = true
 	}
 	return response, nil
+}
+
+const maxResponseBytes = 4 << 20
+
+// readSuccess consumes the body of a 2xx response, which may still reject spans.
+func (r *reply) readSuccess(response *http.Response) {
+	body, err := io.ReadAll(io.LimitReader(response.Body, maxResponseBytes))
+	_ = response.Body.Close()
+	response.Body, response.ContentLength = http.NoBody, 0
+
+	var accepted collectorpb.ExportTraceServiceResponse
+	switch mediaType, _, _ := mime.ParseMediaType(response.Header.Get("Content-Type")); {
+	case mediaType == "text/html":
+		r.refusesSender, err = true, errors.New("the answer is a web page: this is a UI's port, not an OTLP receiver's")
+	case err != nil:
+		r.retryable = true // the lost part may have rejected spans
+	case mediaType == "application/x-protobuf":
+		err = proto.Unmarshal(body, &accepted)
+	case mediaType == "application/json" && len(body) > 0:
+		err = protojson.UnmarshalOptions{DiscardUnknown: true}.Unmarshal(body, &accepted)
+	}
+	r.partial, r.err = accepted.GetPartialSuccess(), err
 }
 
 func retryAfter(value string) time.Duration {

@@ -15,7 +15,6 @@ import (
 	"testing"
 	"time"
 
-	collectorpb "go.opentelemetry.io/proto/otlp/collector/trace/v1"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
@@ -47,7 +46,7 @@ type world struct {
 	follower      *exec.Cmd
 	state, stderr string // paths
 
-	// These count the mishaps until each is back, and are 0 while it is up.
+	// How many more mishaps the follower and the receiver stay down for, or 0 while they are up.
 	followerDown, receiverDown int
 }
 
@@ -61,10 +60,12 @@ func Run(t testing.TB, plan Plan) {
 	var got, want ledger
 	var batches atomic.Int64
 	w := &world{
-		Plan: plan, t: t, random: rand.New(rand.NewPCG(plan.Seed, 1)), requests: Requests{Random: rand.New(rand.NewPCG(plan.Seed, 2))},
-		kubelet: NewKubelet(t), intact: NewKubelet(t), state: filepath.Join(t.TempDir(), "state.json"), stderr: filepath.Join(t.TempDir(), "stderr"),
+		Plan: plan, t: t, random: rand.New(rand.NewPCG(plan.Seed, 1)),
+		requests: Requests{Random: rand.New(rand.NewPCG(plan.Seed, 2))},
+		kubelet:  NewKubelet(t), intact: NewKubelet(t),
+		state: filepath.Join(t.TempDir(), "state.json"), stderr: filepath.Join(t.TempDir(), "stderr"),
 	}
-	w.receiver = (&otlptest.Receiver{Discard: true, Answer: func(r otlptest.Request) (*collectorpb.ExportTracePartialSuccess, error) {
+	w.receiver = (&otlptest.Receiver{Discard: true, Answer: func(r otlptest.Request) (*otlptest.Partial, error) {
 		if batches.Add(1)%23 == 0 { // so that later batches overtake this one
 			return nil, status.Error(codes.Unavailable, "busy")
 		}
@@ -82,12 +83,15 @@ func Run(t testing.TB, plan Plan) {
 	w.stopFollower()
 	said := testlog.Read(t, w.stderr)
 	missing, extra := got.lacks(&want), want.lacks(&got)
-	if missing+extra+got.conflicts > 0 || len(want.spans) < plan.Blocks || strings.Contains(said, "level=ERROR") || strings.Contains(said, "block ") {
-		t.Fatalf("seed %d: of %d spans, %d are missing; %d are extra and %d conflict. The follower said:\n%s", plan.Seed, len(want.spans), missing, extra, got.conflicts, said)
+	complained := strings.Contains(said, "level=ERROR") || strings.Contains(said, "block ")
+	if missing+extra+got.conflicts > 0 || len(want.spans) < plan.Blocks || complained {
+		t.Fatalf("seed %d: of %d spans, %d are missing; %d are extra and %d conflict. The follower said:\n%s",
+			plan.Seed, len(want.spans), missing, extra, got.conflicts, said)
 	}
-	t.Logf("seed %d: %d blocks, %d spans, %d of them sent again", plan.Seed, w.requests.Blocks, len(want.spans), got.received-len(want.spans))
+	t.Logf("seed %d: %d blocks, %d spans, %d of them sent again",
+		plan.Seed, w.requests.Blocks, len(want.spans), got.received-len(want.spans))
 
-	// Reading all again at every start would have passed so far.
+	// A follower that read everything again at each start would pass the check above, but not this one.
 	before := got.received
 	w.startFollower()
 	w.stopFollower()
@@ -97,7 +101,9 @@ func Run(t testing.TB, plan Plan) {
 }
 
 func (w *world) storm() {
-	script := slices.Repeat([]func(){w.rotate, w.rotateAndWriteLate, w.compress, w.restartContainer, w.crashFollower, w.stopReceiver}, w.Mishaps)
+	script := slices.Repeat([]func(){
+		w.rotate, w.rotateAndWriteLate, w.compress, w.restartContainer, w.crashFollower, w.stopReceiver,
+	}, w.Mishaps)
 	w.random.Shuffle(len(script), func(i, j int) { script[i], script[j] = script[j], script[i] })
 	for i, mishap := range script {
 		const bursts = 4
@@ -112,7 +118,7 @@ func (w *world) storm() {
 	w.recover(len(script))
 }
 
-// writeUntil stops at any byte of a request, once that many blocks are begun.
+// writeUntil writes requests until the log has that many blocks, and breaks off the last at a random byte.
 func (w *world) writeUntil(blocks int) {
 	var text strings.Builder
 	for first := true; first || w.requests.Blocks < blocks; first = false {
@@ -149,7 +155,7 @@ func (w *world) rotateAndWriteLate() {
 	must(w.t, old.Close())
 }
 
-// compress also deletes what the state says is done with, so inodes are reused.
+// compress also deletes the files that the state calls finished, so that the file system reuses their inodes.
 func (w *world) compress() {
 	var saved state.State
 	if text, err := os.ReadFile(w.state); err == nil {
@@ -189,6 +195,7 @@ func (w *world) stopReceiver() {
 	w.receiverDown = 1 + w.random.IntN(3)
 }
 
+// recover counts that many mishaps as past, and restarts whatever has been down long enough.
 func (w *world) recover(mishaps int) {
 	if w.followerDown > 0 && w.followerDown <= mishaps {
 		w.startFollower()

@@ -24,7 +24,8 @@ type Kubelet struct {
 
 // NewKubelet begins an API server's log in a temporary folder.
 func NewKubelet(t testing.TB) *Kubelet {
-	k := &Kubelet{t: t, Folder: filepath.Join(t.TempDir(), "kube-system_kube-apiserver-cp-1_5f1c0e6a9b7d4c3e8a2f1b0c9d8e7f6a", "kube-apiserver")}
+	const pod = "kube-system_kube-apiserver-cp-1_5f1c0e6a9b7d4c3e8a2f1b0c9d8e7f6a"
+	k := &Kubelet{t: t, Folder: filepath.Join(t.TempDir(), pod, "kube-apiserver")}
 	k.clock = time.Date(2026, 3, 10, 9, 0, 0, 0, time.UTC)
 	must(t, os.MkdirAll(k.Folder, 0o700))
 	k.reopen()

@@ -7,8 +7,6 @@ import (
 	"syscall"
 	"time"
 
-	collectorpb "go.opentelemetry.io/proto/otlp/collector/trace/v1"
-
 	"github.com/klog2otel/klog2otel/internal/testing/otlptest"
 	"github.com/klog2otel/klog2otel/internal/testing/testlog"
 )
@@ -18,7 +16,8 @@ func (w *world) startFollower() {
 	must(w.t, err)
 	_, err = stderr.WriteString(startMark)
 	must(w.t, err)
-	w.follower = exec.Command(w.Program, "follow", w.kubelet.Pattern(), "--state", w.state, "--endpoint", w.receiver.URL)
+	w.follower = exec.Command(w.Program, "follow", w.kubelet.Pattern(),
+		"--state", w.state, "--endpoint", w.receiver.URL)
 	w.follower.Stderr = stderr
 	must(w.t, w.follower.Start())
 	must(w.t, stderr.Close())
@@ -33,7 +32,8 @@ func (w *world) killFollower() {
 
 // stopFollower first waits until the follower has begun to handle signals.
 func (w *world) stopFollower() {
-	for deadline := time.Now().Add(time.Minute); strings.HasSuffix(testlog.Read(w.t, w.stderr), startMark) && time.Now().Before(deadline); {
+	starting := func() bool { return strings.HasSuffix(testlog.Read(w.t, w.stderr), startMark) }
+	for deadline := time.Now().Add(time.Minute); starting() && time.Now().Before(deadline); {
 		time.Sleep(20 * time.Millisecond)
 	}
 	must(w.t, w.follower.Process.Signal(syscall.SIGTERM))
@@ -43,11 +43,12 @@ func (w *world) stopFollower() {
 }
 
 func (w *world) replay(into *ledger) {
-	receiver := (&otlptest.Receiver{Discard: true, Answer: func(r otlptest.Request) (*collectorpb.ExportTracePartialSuccess, error) {
+	receiver := (&otlptest.Receiver{Discard: true, Answer: func(r otlptest.Request) (*otlptest.Partial, error) {
 		into.record(r)
 		return nil, nil
 	}}).Start(w.t)
-	if output, err := exec.Command(w.Program, "replay", w.intact.Path(), "--strict", "--endpoint", receiver.URL).CombinedOutput(); err != nil {
+	replay := exec.Command(w.Program, "replay", w.intact.Path(), "--strict", "--endpoint", receiver.URL)
+	if output, err := replay.CombinedOutput(); err != nil {
 		w.t.Fatalf("replay: %v\n%s", err, output)
 	}
 }

@@ -36,22 +36,27 @@ func (r *Requests) Next() Request {
 	r.clock = r.clock.Add(time.Duration(1+r.Random.IntN(200)) * time.Millisecond)
 	id := fmt.Sprintf("%08x-%04x-4000-8000-%012x", r.Random.Uint32(), r.Random.IntN(1<<16), r.Blocks)
 	const path = "/api/v1/namespaces/shop/configmaps"
-	fields := "audit-id:" + id + ",client:10.0.0.7,protocol:HTTP/2.0,resource:configmaps,url:" + path + ",verb:POST,user-agent:kubectl/v1.29.4"
+	fields := "audit-id:" + id + ",client:10.0.0.7,protocol:HTTP/2.0,resource:configmaps,url:" + path +
+		",verb:POST,user-agent:kubectl/v1.29.4"
 	etcd := "audit-id:" + id + ",key:/configmaps/shop/cart,type:*core.ConfigMap"
 	stored := `---"Object stored in database" 890ms (` + r.ago(2) + ")"
 
-	text := r.line(r.klog('I', "httplog.go:132") + `"HTTP" verb="GET" URI="/readyz" latency="1.2ms" userAgent="kube-probe/1.29" resp=200`)
+	text := r.line(r.klog('I', "httplog.go:132") +
+		`"HTTP" verb="GET" URI="/readyz" latency="1.2ms" userAgent="kube-probe/1.29" resp=200`)
 	var note string
 	switch r.Random.IntN(20) {
 	case 0, 1, 2, 3:
-		text += r.block("Create etcd3", etcd, 880, `---"Txn call succeeded" 870ms (`+r.ago(3)+")") + r.block("Create", fields, 900, stored)
+		text += r.block("Create etcd3", etcd, 880, `---"Txn call succeeded" 870ms (`+r.ago(3)+")") +
+			r.block("Create", fields, 900, stored)
 	case 4, 5:
-		note = r.line(r.klog('E', "wrap.go:54") + `timeout or abort while handling: method=POST URI="` + path + `" audit-ID="` + id + `"`)
+		note = r.line(r.klog('E', "wrap.go:54") +
+			`timeout or abort while handling: method=POST URI="` + path + `" audit-ID="` + id + `"`)
 		text += r.block("Create", fields, 900, stored)
 	case 6:
 		text += r.block("Create", fields+strings.Repeat("é", runtimeLine/2), 900, stored)
 	default:
-		text += r.block("Create", fields, 900, `["Create etcd3" `+etcd+" 880ms ("+r.ago(880)+")", ` ---"Txn call succeeded" 870ms (`+r.ago(3)+")]", stored)
+		text += r.block("Create", fields, 900, `["Create etcd3" `+etcd+" 880ms ("+r.ago(880)+")",
+			` ---"Txn call succeeded" 870ms (`+r.ago(3)+")]", stored)
 	}
 	return Request{Text: text + note, AuditID: id, Cuttable: len(text) - 1}
 }
@@ -67,7 +72,8 @@ func (r *Requests) klog(severity rune, caller string) string {
 func (r *Requests) block(name, fields string, ms int, items ...string) string {
 	r.Blocks++
 	marker, began := fmt.Sprintf("Trace[%d]: ", r.Random.Int32()), r.clock.Add(-time.Duration(ms)*time.Millisecond)
-	text := r.line(fmt.Sprintf("%s%s%q %s (%s) (total time: %dms):", r.klog('I', "trace.go:236"), marker, name, fields, began.Format("02-Jan-2006 15:04:05.000"), ms))
+	text := r.line(fmt.Sprintf("%s%s%q %s (%s) (total time: %dms):",
+		r.klog('I', "trace.go:236"), marker, name, fields, began.Format("02-Jan-2006 15:04:05.000"), ms))
 	for _, item := range items {
 		text += r.line(marker + item)
 	}

@@ -3,8 +3,6 @@
 package otlptest
 
 import (
-	"cmp"
-	"compress/gzip"
 	"context"
 	"crypto/tls"
 	"io"
@@ -12,43 +10,25 @@ import (
 	"net"
 	"net/http"
 	"slices"
-	"strconv"
 	"strings"
 	"sync"
 	"testing"
 
 	collectorpb "go.opentelemetry.io/proto/otlp/collector/trace/v1"
 	tracepb "go.opentelemetry.io/proto/otlp/trace/v1"
-	"google.golang.org/genproto/googleapis/rpc/errdetails"
 	"google.golang.org/grpc"
-	"google.golang.org/grpc/codes"
 	_ "google.golang.org/grpc/encoding/gzip" // lets the server decompress
 	"google.golang.org/grpc/metadata"
-	"google.golang.org/grpc/status"
-	"google.golang.org/protobuf/proto"
 )
 
-// A Request is one export, over either protocol.
-type Request struct {
-	*collectorpb.ExportTraceServiceRequest
-	Header http.Header
-}
+// A Partial is the part of an answer that rejects some spans, or warns.
+type Partial = collectorpb.ExportTracePartialSuccess
 
-// Spans lists the request's spans.
-func (r Request) Spans() (all []*tracepb.Span) {
-	for _, resource := range r.GetResourceSpans() {
-		for _, scope := range resource.GetScopeSpans() {
-			all = append(all, scope.GetSpans()...)
-		}
-	}
-	return all
-}
-
-// A Receiver serves gRPC and HTTP on one port. Set its fields, then Start it.
+// A Receiver serves gRPC, and HTTP with protobuf or JSON, on one port. Set its fields, then Start it.
 type Receiver struct {
 	// Answer, if not nil, may refuse a request with a gRPC status, which is
 	// translated for HTTP. It is called concurrently.
-	Answer func(Request) (*collectorpb.ExportTracePartialSuccess, error)
+	Answer func(Request) (*Partial, error)
 
 	// Discard says not to keep the spans of accepted requests.
 	Discard bool
@@ -62,6 +42,14 @@ type Receiver struct {
 	server  *http.Server
 	mutex   sync.Mutex
 	spans   []*tracepb.Span
+}
+
+// Silent starts a receiver that takes requests, and answers none before the test has ended.
+func Silent(t testing.TB) *Receiver {
+	return (&Receiver{Answer: func(Request) (*Partial, error) {
+		<-t.Context().Done()
+		return nil, t.Context().Err()
+	}}).Start(t)
 }
 
 // Start listens until Stop or the end of the test.
@@ -130,58 +118,13 @@ type grpcService struct {
 	receiver *Receiver
 }
 
-func (s grpcService) Export(ctx context.Context, message *collectorpb.ExportTraceServiceRequest) (*collectorpb.ExportTraceServiceResponse, error) {
+func (s grpcService) Export(
+	ctx context.Context, message *collectorpb.ExportTraceServiceRequest,
+) (*collectorpb.ExportTraceServiceResponse, error) {
 	incoming, _ := metadata.FromIncomingContext(ctx)
 	header := http.Header{}
 	for name, values := range incoming {
 		header[http.CanonicalHeaderKey(name)] = values
 	}
 	return s.receiver.export(Request{message, header})
-}
-
-func (r *Receiver) serveHTTP(w http.ResponseWriter, request *http.Request) {
-	if request.URL.Path != "/v1/traces" {
-		http.NotFound(w, request)
-		return
-	}
-	message, err := decode(request)
-	var response *collectorpb.ExportTraceServiceResponse
-	if err == nil {
-		response, err = r.export(Request{message, request.Header})
-	}
-	if err != nil {
-		refuse(w, status.Convert(err))
-		return
-	}
-	body, _ := proto.Marshal(response)
-	w.Header().Set("Content-Type", "application/x-protobuf")
-	_, _ = w.Write(body)
-}
-
-func decode(request *http.Request) (message *collectorpb.ExportTraceServiceRequest, err error) {
-	var body io.Reader = request.Body
-	if request.Header.Get("Content-Encoding") == "gzip" {
-		if body, err = gzip.NewReader(body); err != nil {
-			return nil, err
-		}
-	}
-	wire, err := io.ReadAll(body)
-	if err != nil {
-		return nil, err
-	}
-	message = &collectorpb.ExportTraceServiceRequest{}
-	return message, proto.Unmarshal(wire, message)
-}
-
-func refuse(w http.ResponseWriter, answer *status.Status) {
-	for _, detail := range answer.Details() {
-		if info, ok := detail.(*errdetails.RetryInfo); ok {
-			w.Header().Set("Retry-After", strconv.FormatInt(info.GetRetryDelay().GetSeconds(), 10))
-		}
-	}
-	code := map[codes.Code]int{
-		codes.Unavailable: http.StatusServiceUnavailable, codes.ResourceExhausted: http.StatusTooManyRequests,
-		codes.Unauthenticated: http.StatusUnauthorized,
-	}[answer.Code()]
-	http.Error(w, answer.Message(), cmp.Or(code, http.StatusBadRequest))
 }

@@ -1,15 +1,7 @@
-// Package deliver sends traces over OTLP and accounts for every span.
-//
-// It calls the SDK's OTLP clients directly, because the SDK's batch processor
-// drops spans without a word when its queue is full or an export fails.
 package deliver
 
 import (
-	"cmp"
 	"context"
-	"errors"
-	"fmt"
-	"math/rand/v2"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -20,20 +12,7 @@ import (
 	"github.com/klog2otel/klog2otel/spans"
 )
 
-const (
-	maxInFlight = 3
-
-	firstWait   = 100 * time.Millisecond
-	longestWait = 5 * time.Second
-
-	// firstContact is how long a receiver that has never answered is tried, and
-	// patience how long one that has.
-	firstContact = 3 * time.Second
-	patience     = time.Minute
-)
-
-// ErrUnreachable says that no connection to the endpoint was ever made.
-var ErrUnreachable = errors.New("cannot connect")
+const maxInFlight = 3 // batches
 
 // Policy says how a Sender behaves when the receiver does not take a batch.
 type Policy struct {
@@ -62,20 +41,21 @@ type Outcome struct {
 // receiver is slow. Its methods are for one goroutine.
 type Sender struct {
 	endpoint   string
+	timeout    time.Duration // of one attempt; 0 for none
 	policy     Policy
 	client     otlptrace.Client
 	disconnect func()
 	batcher    otlp.Batcher
 	redactor   *strings.Replacer
 
-	ctx     context.Context
-	giveUp  context.CancelCauseFunc
-	reached atomic.Bool
-	flights chan flight
-	total   chan Outcome
+	ctx          context.Context
+	giveUp       context.CancelCauseFunc
+	everAnswered atomic.Bool
+	flights      chan flight
+	total        chan Outcome
 }
 
-// A flight is a batch on its way, or a callback that waits its turn.
+// A flight is a batch being uploaded, or a callback of Flush. Flights are settled in the order of sending.
 type flight struct {
 	outcome chan Outcome
 	then    func()
@@ -88,7 +68,11 @@ func Open(ctx context.Context, config Config, policy Policy) (*Sender, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Sender{endpoint: t.url.String(), policy: policy, flights: make(chan flight, maxInFlight-1), total: make(chan Outcome, 1)}
+	s := &Sender{
+		endpoint: t.url.String(), timeout: t.timeout, policy: policy,
+		flights: make(chan flight, maxInFlight-1), // settle holds one more
+		total:   make(chan Outcome, 1),
+	}
 	if t.protocol != protocolGRPC {
 		s.client, s.disconnect = newHTTPClient(t)
 	} else if s.client, s.disconnect, err = newGRPCClient(t); err != nil {
@@ -107,9 +91,6 @@ func Open(ctx context.Context, config Config, policy Policy) (*Sender, error) {
 // Endpoint returns the URL that spans go to.
 func (s *Sender) Endpoint() string { return s.endpoint }
 
-// Context is done once the Sender has given up.
-func (s *Sender) Context() context.Context { return s.ctx }
-
 // Send adds a trace to the batch being filled. It fails once the Sender has
 // given up, and then still counts the trace's spans, as abandoned.
 func (s *Sender) Send(t *spans.Trace) error {
@@ -117,9 +98,9 @@ func (s *Sender) Send(t *spans.Trace) error {
 	return context.Cause(s.ctx)
 }
 
-// Flush sends the batch being filled, without waiting for the answer. Unless
-// something was abandoned, the Sender's own goroutine calls then, if not nil,
-// once all that was sent before has been accepted or rejected.
+// Flush sends the batch being filled, without waiting for the answer. If then is not nil, it is called on another
+// goroutine once every span sent so far has been accepted or rejected. It is never called after a span has been
+// abandoned.
 func (s *Sender) Flush(then func()) {
 	_ = s.batcher.Flush()
 	if then != nil {
@@ -145,6 +126,7 @@ func (s *Sender) launch(batch *otlp.Batch) error {
 	return nil
 }
 
+// settle sums up the outcomes of the flights until Close.
 func (s *Sender) settle() {
 	var total Outcome
 	for f := range s.flights {
@@ -168,52 +150,4 @@ func (s *Sender) settle() {
 		total.Abandoned += o.Abandoned
 	}
 	s.total <- total
-}
-
-func (s *Sender) upload(batch *otlp.Batch) Outcome {
-	began := time.Now()
-	for wait := firstWait; s.ctx.Err() == nil; wait = min(2*wait, longestWait) {
-		var r reply
-		err := s.client.UploadTraces(context.WithValue(s.ctx, replyKey{}, &r), batch.Proto())
-		if r.reached {
-			s.reached.Store(true)
-		}
-		if err = cmp.Or(r.err, err); err == nil {
-			return Outcome{Accepted: batch.Spans}
-		}
-		if rejected, isPartial := rejectedSpans(err); isPartial { // must not be sent again
-			rejected = min(rejected, batch.Spans)
-			return Outcome{Accepted: batch.Spans - rejected, Rejected: rejected, Err: err}
-		}
-		switch {
-		case s.ctx.Err() != nil:
-		case r.retryable || r.shutOut && s.policy.Forever || errors.Is(err, context.DeadlineExceeded):
-			s.pause(began, max(r.wait, wait/2+rand.N(wait)), err)
-		default:
-			return Outcome{Rejected: batch.Spans, Err: err}
-		}
-	}
-	return Outcome{Abandoned: batch.Spans, Err: context.Cause(s.ctx)}
-}
-
-// pause waits before the next attempt, or gives up on the receiver.
-func (s *Sender) pause(began time.Time, wait time.Duration, err error) {
-	switch tried := time.Since(began); {
-	case s.policy.Forever:
-	case !s.reached.Load() && tried >= firstContact:
-		s.giveUp(fmt.Errorf("%w to %s: %w", ErrUnreachable, s.endpoint, err))
-		return
-	case !s.reached.Load():
-		wait = min(wait, firstContact-tried)
-	case tried+wait > patience:
-		s.giveUp(fmt.Errorf("gave up on %s after %v: %w", s.endpoint, tried.Round(time.Second), err))
-		return
-	}
-	if s.policy.Retrying != nil {
-		s.policy.Retrying(s.redact(err))
-	}
-	select {
-	case <-time.After(wait):
-	case <-s.ctx.Done():
-	}
 }

@@ -3,7 +3,8 @@ package deliver
 import "testing"
 
 func TestErrorsQuoteNoSecret(t *testing.T) {
-	to, err := Config{Endpoint: "http://localhost:4318/?key=k3y", Headers: map[string]string{"Authorization": "Bearer t0ken", "X-Try": "1"}}.resolve()
+	headers := map[string]string{"Authorization": "Bearer t0ken", "X-Try": "1"}
+	to, err := Config{Endpoint: "http://localhost:4318/?key=k3y", Headers: headers}.resolve()
 	if err != nil {
 		t.Fatal(err)
 	}
