@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/klog2otel/klog2otel/internal/analysis/stats"
 	"github.com/klog2otel/klog2otel/internal/render/term"
 	"github.com/klog2otel/klog2otel/internal/words"
 	"github.com/klog2otel/klog2otel/spans"
@@ -21,15 +22,14 @@ const (
 
 // Traces keeps the slowest of the traces added to it, and the time that they cover. Its zero value is empty.
 type Traces struct {
-	slowest    *spans.Trace
+	slowest    stats.SlowestTraces
 	start, end time.Time
 }
 
 // Add takes one more trace into account.
 func (all *Traces) Add(t *spans.Trace) {
-	if all.slowest == nil || isSlower(t, all.slowest) {
-		all.slowest = t
-	}
+	all.slowest.N = 1
+	all.slowest.Add(t)
 	if all.start.IsZero() || t.Root.Start.Before(all.start) {
 		all.start = t.Root.Start
 	}
@@ -38,25 +38,21 @@ func (all *Traces) Add(t *spans.Trace) {
 	}
 }
 
-// isSlower never prefers a long-running request such as a watch, whose length says nothing about the server.
-func isSlower(t, than *spans.Trace) bool {
-	return !t.IsLongRunning() && (than.IsLongRunning() || t.Duration() > than.Duration())
-}
-
 // Links returns lines with a link to the slowest trace and one to a search, in the Jaeger whose URL is ui. The search
 // has the traces' own time range, because Jaeger's default is the last hour.
 func (all *Traces) Links(ui string, now time.Time) string {
-	if all.slowest == nil {
+	if all.start.IsZero() {
 		return ""
 	}
-	service, _ := all.slowest.Root.Resource.Value("service.name")
+	slowest := all.slowest.All()[0]
+	service, _ := slowest.Root.Resource.Value("service.name")
 	query := url.Values{
 		"service": {service.AsString()}, "lookback": {"custom"}, "limit": {jaegerMaxResults},
 		"start": {strconv.FormatInt(all.start.Truncate(time.Minute).UnixMicro(), 10)},
 		"end":   {strconv.FormatInt(all.end.Truncate(time.Minute).Add(time.Minute).UnixMicro(), 10)},
 	}
 	text := fmt.Sprintf("Slowest (%s, %s): %s/trace/%s\nSearch: %[3]s/search?%[5]s\n",
-		term.Safe(all.slowest.Root.Name), words.Duration(all.slowest.Duration()), ui, all.slowest.ID, query.Encode())
+		term.Safe(slowest.Root.Name), words.Duration(slowest.Duration()), ui, slowest.ID, query.Encode())
 	if now.Sub(all.end).Abs() > tempoSlack {
 		text += "Tempo finds a log this old by id, but not by search: to search it there, add --shift now.\n"
 	}
