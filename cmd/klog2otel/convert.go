@@ -1,8 +1,6 @@
 package main
 
 import (
-	"errors"
-
 	"github.com/urfave/cli/v2"
 
 	"github.com/klog2otel/klog2otel/exporter"
@@ -15,7 +13,8 @@ func convertCommand() *cli.Command {
 		Name:      "convert",
 		Usage:     "write the traces as OTLP/JSON, one export request on each line",
 		ArgsUsage: "[LOG…]",
-		Description: "Jaeger's UI can upload the result, and the Collector's otlpjsonfile receiver reads it. Example:\n\n" +
+		Description: "Jaeger's UI can upload the result, and the Collector's otlpjsonfile receiver reads it. " +
+			"Example:\n\n" +
 			"   klog2otel convert kube-apiserver.log -o traces.json",
 		Flags:  batchFlags(outputFlag("standard output"), shiftFlag()),
 		Action: convert,
@@ -32,6 +31,7 @@ func convert(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
+	defer out.discard()
 
 	tuneGC(favourSpeed)
 	written := 0
@@ -45,8 +45,8 @@ func convert(c *cli.Context) error {
 			}
 		}
 	})
-	if err := errors.Join(err, out.Close()); err != nil {
+	if err != nil {
 		return err
 	}
-	return r.verdict(words.Count(written, "span") + " written")
+	return out.finish(c.Context, r.verdict(words.Count(written, "span")+" written"))
 }

@@ -1,63 +1,61 @@
 package main
 
 import (
+	"context"
+	"errors"
 	"fmt"
 	"io"
 	"os"
 
 	"github.com/urfave/cli/v2"
 
+	"github.com/klog2otel/klog2otel/internal/output"
 	"github.com/klog2otel/klog2otel/internal/render/term"
 )
 
 func outputFlag(byDefault string) cli.Flag {
-	return &cli.StringFlag{Name: "output", Aliases: []string{"o"}, TakesFile: true, DefaultText: byDefault, Usage: "write to `FILE`"}
+	return &cli.StringFlag{Name: "output", Aliases: []string{"o"}, TakesFile: true, DefaultText: byDefault,
+		Usage: "write to `FILE`"}
 }
 
-// An output is standard output, or a file that is created on the first write,
-// so that a mistyped LOG leaves an earlier result alone.
-type output struct {
-	reading *reading
-	path    string
-	w       io.Writer
-	file    *os.File
-	failed  bool // to create it
+// A destination is standard output, or the file that --output names.
+type destination struct {
+	io.Writer
+	file *output.File // nil for standard output
 }
 
-// openOutput refuses to overwrite one of the logs being read.
-func openOutput(c *cli.Context, r *reading) (*output, error) {
+// openOutput refuses to overwrite one of the logs being read. The caller defers discard, and ends with finish.
+func openOutput(c *cli.Context, r *reading) (*destination, error) {
 	path := c.String("output")
 	if path == "" || path == "-" {
 		if file, ok := c.App.Writer.(*os.File); ok && term.IsTerminal(file) {
 			r.progress.terminal = nil // the bar would be drawn into the data
 		}
-		return &output{w: c.App.Writer}, nil
+		return &destination{Writer: c.App.Writer}, nil
 	}
 	if target, err := os.Stat(path); err == nil && r.set.Holds(target) {
 		return nil, flagError("output", fmt.Errorf("%s is among the logs being read", path))
 	}
-	return &output{reading: r, path: path}, nil
+	file, err := output.Create(path)
+	return &destination{file, file}, err
 }
 
-func (o *output) Write(p []byte) (n int, err error) {
-	if o.w == nil {
-		if o.file, err = os.Create(o.path); err != nil {
-			o.failed = true
-			return 0, err
-		}
-		o.w = o.file
+// finish takes the command's error, and returns it together with any from putting the file in place.
+func (d *destination) finish(ctx context.Context, failure error) error {
+	_, wrongUsage := errors.AsType[usageError](failure)
+	switch {
+	case d.file == nil:
+		return failure
+	case failure == nil:
+		return d.file.Commit()
+	case ctx.Err() != nil || wrongUsage:
+		return failure
 	}
-	return o.w.Write(p)
+	return errors.Join(failure, d.file.CommitPartial())
 }
 
-func (o *output) Close() error {
-	if o.w == nil && !o.failed && o.reading.read > 0 { // the filters matched nothing: the result is empty
-		if _, err := o.Write(nil); err != nil {
-			return err
-		}
+func (d *destination) discard() {
+	if d.file != nil {
+		d.file.Discard()
 	}
-	if o.file == nil {
-		return nil
-	}
-	return o.file.Close()
 }

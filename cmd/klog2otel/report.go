@@ -2,7 +2,6 @@ package main
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"os"
 	"slices"
@@ -47,6 +46,7 @@ func writeReport(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
+	defer out.discard()
 
 	builder := report.New(cmp.Or(top, report.MaxRequests))
 	r.options.KeepText = true
@@ -60,13 +60,13 @@ func writeReport(c *cli.Context) error {
 		Title:   cmp.Or(strings.Join(slices.Concat(c.Args().Slice(), c.StringSlice("audit-log")), ", "), "standard input"),
 		Filters: typedFilters(c), Warnings: r.warnings.count + len(r.problems), Zone: r.zone, Events: r.etcdEvents,
 	})
-	if err := errors.Join(err, out.Close()); err != nil {
+	if err != nil {
 		return err
 	}
 	if builder.Listed() < r.matched {
-		return r.verdict(fmt.Sprintf("the %d slowest listed", builder.Listed()))
+		return out.finish(c.Context, r.verdict(fmt.Sprintf("the %d slowest listed", builder.Listed())))
 	}
-	return r.verdict()
+	return out.finish(c.Context, r.verdict())
 }
 
 // typedFilters tells a report's reader, who did not run the command, what it leaves out.
