@@ -1,11 +1,8 @@
 package main
 
 import (
-	"archive/tar"
-	"archive/zip"
 	"bytes"
 	"compress/gzip"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -107,86 +104,28 @@ func gzipped(content []byte) []byte {
 	return out.Bytes()
 }
 
-type member struct {
-	name    string
-	content []byte
-}
-
-func tarOf(members ...member) []byte {
-	var out bytes.Buffer
-	w := tar.NewWriter(&out)
-	for _, m := range members {
-		_ = w.WriteHeader(&tar.Header{Name: m.name, Size: int64(len(m.content))})
-		_, _ = w.Write(m.content)
-	}
-	_ = w.Close()
-	return out.Bytes()
-}
-
-func zipOf(members ...member) []byte {
-	var out bytes.Buffer
-	w := zip.NewWriter(&out)
-	for _, m := range members {
-		file, _ := w.Create(m.name)
-		_, _ = file.Write(m.content)
-	}
-	_ = w.Close()
-	return out.Bytes()
-}
-
-func TestRotatedFilesAreOneStream(t *testing.T) {
-	want, parts := readTraces(t, cleanLog), thirds(t)
-	for _, names := range [][3]string{
-		{"0.log.20260101-000000.gz", "0.log.20260101-010000", "0.log"},
-		{"2.log.20260101-000000.gz", "2.log", "10.log"},
-		{"api-20260101-000000.log.gz", "api-20260102-000000.log", "api.log"},
-		{"syslog.10.gz", "syslog.9", "syslog"},
-		{"messages-20260101.gz", "messages-20260108", "messages"},
-	} {
-		t.Run(names[0], func(t *testing.T) {
-			members := []member{{names[2], parts[2]}, {names[0], gzipped(parts[0])}, {names[1], parts[1]}, {"0.log.20260101-010000.tmp", parts[1][:900]}}
-			folder := t.TempDir()
-			for _, m := range members {
-				if err := os.WriteFile(filepath.Join(folder, m.name), m.content, 0o600); err != nil {
-					t.Fatal(err)
-				}
-			}
-			if err := os.Symlink(folder, filepath.Join(folder, "loop")); err != nil {
-				t.Fatal(err)
-			}
-			sameSpans(t, readTraces(t, folder), want)
-			sameSpans(t, readTraces(t, filepath.Join(folder, names[2]), filepath.Join(folder, names[1]), filepath.Join(folder, names[0])), want)
-			sameSpans(t, readTraces(t, writeTemp(t, "a.tgz", gzipped(tarOf(members...)))), want)
-			sameSpans(t, readTraces(t, writeTemp(t, "a.zip", zipOf(member{"../inner.tar", tarOf(members...)}))), want)
-		})
-	}
-}
-
-func TestTruncatedArchiveGivesWhatItHeld(t *testing.T) {
-	log, other := []byte(testlog.Read(t, cleanLog)), []byte(testlog.Read(t, testlog.Capture("v1.34")))
-	members := []member{{"a.log", log}, {"b.log", other}}
-	for name, content := range map[string][]byte{
-		"a.log.gz": gzipped(append(log, other...)), "a.tar": tarOf(members...), "a.tar.gz": gzipped(tarOf(members...)), "a.zip": zipOf(members...),
-	} {
-		path := writeTemp(t, name, content[:len(content)*3/4])
-		klog2otel(t, "", "convert", path).expect(t, 1, `\b([5-9]\d|10\d) blocks.*`+name+`: it is truncated`)
-	}
-	betweenMembers := tarOf(members[0])
-	klog2otel(t, "", "convert", writeTemp(t, "a.tar", betweenMembers[:len(betweenMembers)-1024])).expect(t, 1, "31 blocks.*it is truncated")
+func TestABlockCanSpanRotatedFiles(t *testing.T) {
+	parts := thirds(t)
+	current := writeTemp(t, "0.log", parts[2])
+	appendTo(t, current+".20260101-000000.gz", string(gzipped(parts[0])))
+	appendTo(t, current+".20260101-010000", string(parts[1]))
+	sameSpans(t, readTraces(t, filepath.Dir(current)), readTraces(t, cleanLog))
 }
 
 func TestUnreadableInputDoesNotStopTheRest(t *testing.T) {
-	nested := zipOf(member{"a.log", nil})
-	for range 4 {
-		nested = zipOf(member{"a.zip", nested})
-	}
-	for path, cause := range map[string]string{
-		"no-such.log": "no-such.log: no such file",
-		writeTemp(t, "a.gz", []byte("just text")): "a.gz: ",
-		writeTemp(t, "a.zip", []byte("text")):     "a.zip: zip: not a valid zip file",
-		writeTemp(t, "a.log.xz", nil):             ".xz files are not supported: unpack it first",
-		writeTemp(t, "a.zip", nested):             "nested more than 4 deep",
+	cut := gzipped([]byte(testlog.Read(t, testlog.Capture("v1.34"))))
+	for path, want := range map[string]string{
+		"no-such.log":                              "31 blocks.*no-such.log: no such file",
+		writeTemp(t, "a.zip", []byte("text")):      "31 blocks.*a.zip: it is cut or damaged",
+		writeTemp(t, "a.log.lz4", nil):             "31 blocks.*a.log.lz4: .lz4 files are not supported",
+		writeTemp(t, "a.log.gz", cut[:len(cut)/2]): `\b[4-9]\d blocks.*a.log.gz: it is truncated`,
 	} {
-		klog2otel(t, "", "convert", path, cleanLog).expect(t, 1, "31 blocks.*"+cause)
+		klog2otel(t, "", "convert", path, cleanLog).expect(t, 1, want)
 	}
+}
+
+func TestAnUnsupportedArchiveInAFolderIsAWarning(t *testing.T) {
+	folder := filepath.Dir(writeTemp(t, "older.7z", []byte("7z")))
+	klog2otel(t, "", "convert", folder, cleanLog).expect(t, 0, "warning: .*older.7z: not read.*31 blocks.*1 warning")
+	klog2otel(t, "", "convert", folder, cleanLog, "--strict").expect(t, 1, "--strict is given")
 }

@@ -129,6 +129,9 @@ func (r *reading) traces() iter.Seq[*spans.Trace] {
 		defer r.progress.start()()
 		r.read, r.matched = 0, 0
 		r.side.begin(&r.warnings)
+		for _, file := range r.set.Skipped {
+			r.warnings.add(engine.Warning{File: file.Path, Cause: file.Cause})
+		}
 		pass := func(t *spans.Trace) {
 			if !r.noIDs || len(r.filter.IDs) > 0 {
 				t.Identify() // only now, since the side logs change spans

@@ -48,6 +48,9 @@ func readSideLogs(c *cli.Context, resource []attribute.KeyValue) *sideLogs {
 
 func (s *sideLogs) read(c *cli.Context, flag string, newScanner func() *unwrap.ObjectScanner, seen *int) {
 	set := input.Open(c.StringSlice(flag), input.Options{Stdin: c.App.Reader})
+	for _, file := range set.Skipped {
+		s.damage.add(engine.Warning{File: file.Path, Cause: file.Cause})
+	}
 	defer set.Close()
 	problems := slices.Concat(set.Problems, load.Objects(c.Context, set, newScanner))
 	if *seen == 0 && len(problems) == 0 {

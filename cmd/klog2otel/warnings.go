@@ -35,7 +35,11 @@ func (ws *warnings) add(w engine.Warning) {
 func (ws *warnings) print(w io.Writer) {
 	untold := ws.count
 	for _, g := range ws.groups {
-		fmt.Fprintf(w, "warning: %s:%d: %s", term.Safe(g.File), g.Line, g.Cause)
+		place := term.Safe(g.File)
+		if g.Line > 0 { // or else the warning is about the whole file
+			place += fmt.Sprint(":", g.Line)
+		}
+		fmt.Fprintf(w, "warning: %s: %s", place, g.Cause)
 		if g.count > 1 {
 			fmt.Fprintf(w, " (and %d more like it in this file)", g.count-1)
 		}

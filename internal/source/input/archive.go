@@ -6,18 +6,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 )
 
-const (
-	maxArchiveDepth = 4
-
-	// maxSpool bounds the temporary files together.
-	maxSpool = 64 << 30
-)
+const maxArchiveDepth = 4
 
 // listerOf returns what lists an archive's members, or nil for any other file.
 func listerOf(path string) func(path string, content *io.SectionReader) ([]File, error) {
@@ -57,13 +51,14 @@ func (s *Set) add(f File, depth int) {
 	}
 	slices.SortStableFunc(members, func(a, b File) int { return strings.Compare(a.Path, b.Path) })
 	for _, member := range members {
-		s.add(member, depth+1)
+		if !s.skip(member.Path) {
+			s.add(member, depth+1)
+		}
 	}
 }
 
-// randomAccess returns an archive's content, and as much as there is of a
-// damaged one's. Rotated files can be in any order in it, so one that cannot be
-// read in place is unpacked into a single temporary file.
+// randomAccess returns an archive's content, or as much of it as can be read. Rotated files may lie in any order
+// in an archive, so a compressed or piped one is first unpacked into a single temporary file.
 func (s *Set) randomAccess(f File) (*io.SectionReader, error) {
 	stored, err := f.open()
 	if err != nil {
@@ -83,37 +78,8 @@ func (s *Set) randomAccess(f File) (*io.SectionReader, error) {
 	return s.spool(content)
 }
 
-// spool copies r to a temporary file, and returns what arrived even on error.
-func (s *Set) spool(r io.Reader) (*io.SectionReader, error) {
-	file, err := os.CreateTemp("", "klog2otel-")
-	if err != nil {
-		return io.NewSectionReader(strings.NewReader(""), 0, 0), err
-	}
-	// Where an open file can be removed, it then vanishes however the program ends.
-	removed := os.Remove(file.Name()) == nil
-	s.cleanup = append(s.cleanup, func() {
-		if _ = file.Close(); !removed {
-			_ = os.Remove(file.Name())
-		}
-	})
-	size, err := io.Copy(file, io.LimitReader(r, maxSpool-s.spooled))
-	if s.spooled += size; s.spooled == maxSpool {
-		err = fmt.Errorf("refused: the inputs need more than %d GiB of temporary space; unpack it first", maxSpool>>30)
-	}
-	return io.NewSectionReader(file, 0, size), err
-}
-
-type section struct{ *io.SectionReader }
-
-func (section) Close() error { return nil }
-
-func sectionFile(path string, content *io.SectionReader) File {
-	return File{Path: path, size: content.Size(), open: func() (io.ReadCloser, error) {
-		return section{io.NewSectionReader(content, 0, content.Size())}, nil
-	}}
-}
-
-// memberPath is only ever shown and matched, never opened.
+// memberPath names a member of an archive. No file of that name is ever opened or made, so a name such as
+// ../x can do no harm.
 func memberPath(archive, name string) string {
 	return archive + "/" + strings.TrimPrefix(strings.ReplaceAll(name, `\`, "/"), "./")
 }
@@ -131,7 +97,8 @@ func listTar(path string, content *io.SectionReader) (members []File, err error)
 		case header.Typeflag == tar.TypeReg:
 			offset, _ := content.Seek(0, io.SeekCurrent) // cannot fail
 			size := min(header.Size, content.Size()-offset)
-			members = append(members, sectionFile(memberPath(path, header.Name), io.NewSectionReader(content, offset, size)))
+			member := io.NewSectionReader(content, offset, size)
+			members = append(members, sectionFile(memberPath(path, header.Name), member))
 		}
 	}
 }
@@ -148,14 +115,13 @@ func checkTarEnd(content *io.SectionReader) error {
 func listZip(path string, content *io.SectionReader) (members []File, err error) {
 	archive, err := zip.NewReader(content, content.Size())
 	if err != nil && !errors.Is(err, zip.ErrInsecurePath) {
-		if members = salvageZip(path, content); len(members) > 0 {
-			err = io.ErrUnexpectedEOF
-		}
-		return members, err
+		// A zip's list of members is at its end, so nothing can be read from one that is cut.
+		return nil, fmt.Errorf("it is cut or damaged, and none of it was read; zip -FF may repair it (%w)", err)
 	}
 	for _, f := range archive.File {
 		if f.Mode().IsRegular() {
-			members = append(members, File{Path: memberPath(path, f.Name), size: int64(f.UncompressedSize64), open: f.Open})
+			size := int64(f.UncompressedSize64)
+			members = append(members, File{Path: memberPath(path, f.Name), size: size, open: f.Open})
 		}
 	}
 	return members, nil

@@ -12,8 +12,11 @@ import (
 	"github.com/klauspost/compress/zstd"
 )
 
-// splitCompression returns the extension that says how a file is compressed, if
-// it is, and the name that the file would have without.
+// maxWindow bounds the memory that a compressed file can claim. The zstd command allows as much, and xz -9 needs half.
+const maxWindow = 128 << 20
+
+// splitCompression returns the name that a file has once it is decompressed, and the extension that says how it is
+// compressed, which is empty if it is not.
 func splitCompression(path string) (plain, extension string) {
 	extension = filepath.Ext(path)
 	plain = strings.TrimSuffix(path, extension)
@@ -24,10 +27,20 @@ func splitCompression(path string) (plain, extension string) {
 		return plain + ".tar", ".gz"
 	case ".tzst":
 		return plain + ".tar", ".zst"
+	case ".tbz", ".tbz2":
+		return plain + ".tar", ".bz2"
 	case ".txz":
 		return plain + ".tar", ".xz"
 	}
 	return path, ""
+}
+
+func checkSupported(path string) error {
+	switch _, extension := splitCompression(path); extension {
+	case ".lz4", ".7z", ".rar":
+		return fmt.Errorf("%s files are not supported: unpack it first", extension)
+	}
+	return nil
 }
 
 // Decompress returns the content of a file, by the extension of its path.
@@ -42,8 +55,9 @@ func Decompress(path string, stored io.Reader) (io.ReadCloser, error) {
 			err = io.ErrUnexpectedEOF
 		}
 		return content, err
+	case ".xz":
+		return openXZ(stored)
 	case ".zst", ".zstd":
-		const maxWindow = 128 << 20 // as the zstd command allows
 		content, err := zstd.NewReader(stored, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(maxWindow))
 		if err != nil {
 			return nil, err
@@ -52,7 +66,7 @@ func Decompress(path string, stored io.Reader) (io.ReadCloser, error) {
 	case ".bz2":
 		return io.NopCloser(bzip2.NewReader(stored)), nil
 	default:
-		return nil, fmt.Errorf("%s files are not supported: unpack it first", extension)
+		return nil, checkSupported(path)
 	}
 }
 

@@ -1,10 +1,11 @@
-// Package input turns the paths on a command line into streams of text. It
-// walks folders, opens archives and puts rotated files in order. A file's
-// extension decides how it is opened.
+// Package input turns the paths on a command line into streams of text. It walks folders, opens archives,
+// decompresses, and puts rotated files in order. A file's extension alone decides how it is opened.
+//
+// A [File] is on disk or in an archive. A [Stream] is the rotated files of one log, and a [Set] is all the streams
+// of some paths. A path that cannot be read never stops the others: it is listed among the Set's problems.
 package input
 
 import (
-	"bufio"
 	"errors"
 	"fmt"
 	"io"
@@ -13,9 +14,6 @@ import (
 	"path/filepath"
 	"slices"
 	"sync/atomic"
-
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 )
 
 // Stdin is the path that stands for standard input.
@@ -39,6 +37,10 @@ type Set struct {
 	// Problems are the paths that could not be opened, and damaged archives.
 	Problems []error
 
+	// Skipped are the files in folders and archives whose format is not supported. They are no problems, since
+	// nobody named them and a support bundle holds all sorts of files, but they deserve a warning.
+	Skipped []Skipped
+
 	// Size is the stored size of all files, as far as it is known, and Done how
 	// much of that has been read.
 	Size int64
@@ -51,6 +53,9 @@ type Set struct {
 	spooled int64
 	cleanup []func()
 }
+
+// A Skipped is a file that was not read, and why.
+type Skipped struct{ Path, Cause string }
 
 // Options say how paths are opened.
 type Options struct {
@@ -112,10 +117,21 @@ func (s *Set) addPath(path string, named bool) {
 		s.addFolder(path)
 	case info.Mode().IsRegular():
 		s.onDisk = append(s.onDisk, info)
-		s.add(File{Path: path, size: info.Size(), open: open}, 0)
+		if named || !s.skip(path) {
+			s.add(File{Path: path, size: info.Size(), open: open}, 0)
+		}
 	case named:
 		s.addPipe(path, open)
 	}
+}
+
+// skip reports whether a file that nobody named is in an unsupported format, and notes it if so.
+func (s *Set) skip(path string) bool {
+	err := checkSupported(path)
+	if err != nil {
+		s.Skipped = append(s.Skipped, Skipped{Path: path, Cause: "not read, since " + err.Error()})
+	}
+	return err != nil
 }
 
 func (s *Set) addFolder(path string) {
@@ -152,46 +168,4 @@ func (s *Set) addPipe(path string, open func() (io.ReadCloser, error)) {
 		f = sectionFile(path, content)
 	}
 	s.add(f, 0)
-}
-
-// Text opens one of the set's files as UTF-8. Errors name the file.
-func (s *Set) Text(f File) (io.ReadCloser, error) {
-	stored, err := f.open()
-	if err != nil {
-		return nil, pathError(f.Path, err)
-	}
-	content, err := Decompress(f.Path, &counter{stored, &s.Done})
-	if err != nil {
-		_ = stored.Close()
-		return nil, pathError(f.Path, err)
-	}
-	text := transform.NewReader(bufio.NewReaderSize(content, 64<<10), unicode.BOMOverride(transform.Nop))
-	return &textFile{f.Path, text, []io.Closer{content, stored}}, nil
-}
-
-type textFile struct {
-	path    string
-	text    io.Reader
-	closers []io.Closer
-}
-
-func (t *textFile) Read(p []byte) (int, error) {
-	n, err := t.text.Read(p)
-	if err != nil && err != io.EOF { //nolint:errorlint // a wrapped EOF is a failure, not the end
-		err = pathError(t.path, err)
-	}
-	return n, err
-}
-
-func (t *textFile) Close() error { return errors.Join(t.closers[0].Close(), t.closers[1].Close()) }
-
-type counter struct {
-	io.Reader
-	total *atomic.Int64
-}
-
-func (c *counter) Read(p []byte) (int, error) {
-	n, err := c.Reader.Read(p)
-	c.total.Add(int64(n))
-	return n, err
 }
