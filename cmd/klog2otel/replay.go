@@ -63,7 +63,7 @@ func replay(c *cli.Context) error {
 	}
 	// The verdict has the errors of reading.
 	tookAll, _ := sender.SendAll(traces, deliver.Pace{PerSecond: perSecond, ReadOn: time.Second})
-	readAll := tookAll && c.Context.Err() == nil
+	readAll := tookAll && c.Err() == nil
 	stopProgress := r.progress.start()
 	outcome := sender.Close()
 	stopProgress()

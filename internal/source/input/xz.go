@@ -26,7 +26,7 @@ func (c *xzEndChecker) Read(p []byte) (int, error) {
 			c.last = [2]byte{c.last[1], b}
 		}
 	}
-	if err == io.EOF && string(c.last[:]) != "YZ" { //nolint:errorlint // a wrapped EOF is a failure already
+	if err == io.EOF && string(c.last[:]) != "YZ" {
 		err = io.ErrUnexpectedEOF
 	}
 	return n, err
