@@ -44,7 +44,8 @@ func writeTemp(t *testing.T, name string, content []byte) string {
 
 func TestReplayEndsWithCountsAndLinks(t *testing.T) {
 	receiver := (&otlptest.Receiver{}).Start(t)
-	r := klog2otel(t, "", "replay", testlog.Path("cases/followed-pod-log.log"), "--endpoint", receiver.URL, "--ui", "https://jaeger.example.com/")
+	r := klog2otel(t, "", "replay", testlog.Path("cases/followed-pod-log.log"),
+		"--endpoint", receiver.URL, "--ui", "https://jaeger.example.com/")
 	r.expect(t, 0, `^3 blocks, 3 traces, 8 spans accepted, 0 warnings
 Slowest \(Update leases, 800ms\): https://jaeger.example.com/trace/c0ffee00000040008000000000000001
 Search: https://jaeger.example.com/search\?end=1773133500000000&limit=1500&lookback=custom&service=kube-apiserver&start=1773133140000000
@@ -57,7 +58,8 @@ Tempo .* --shift now`)
 func TestShiftNowEndsAPipedLogNow(t *testing.T) {
 	receiver := (&otlptest.Receiver{}).Start(t)
 	before := time.Now()
-	klog2otel(t, testlog.Read(t, cleanLog), "replay", "--shift", "now", "--endpoint", receiver.URL).expect(t, 0, `^31 blocks, 31 traces, 131 spans accepted[^\n]*\n[^\n]*\nSearch[^\n]*\n$`)
+	klog2otel(t, testlog.Read(t, cleanLog), "replay", "--shift", "now", "--endpoint", receiver.URL).
+		expect(t, 0, `^31 blocks, 31 traces, 131 spans accepted[^\n]*\n[^\n]*\nSearch[^\n]*\n$`)
 	var end uint64
 	for _, span := range receiver.Spans() {
 		end = max(end, span.GetEndTimeUnixNano())
@@ -81,7 +83,8 @@ func TestReplayFailsWithTheCount(t *testing.T) {
 	var all sync.WaitGroup
 	for _, protocol := range []string{"grpc", "http/protobuf"} {
 		all.Go(func() {
-			klog2otel(t, "", "replay", cleanLog, "--endpoint", gone.URL, "--protocol", protocol).expect(t, 1, "131 spans not delivered: cannot connect.*refused.*Start a receiver")
+			klog2otel(t, "", "replay", cleanLog, "--endpoint", gone.URL, "--protocol", protocol).
+				expect(t, 1, "131 spans not delivered: cannot connect.*refused.*Start a receiver")
 		})
 	}
 	all.Wait()
@@ -89,31 +92,43 @@ func TestReplayFailsWithTheCount(t *testing.T) {
 	partial := (&otlptest.Receiver{Answer: func(otlptest.Request) (*otlptest.Partial, error) {
 		return &otlptest.Partial{RejectedSpans: 2, ErrorMessage: "too \x1b[31mold"}, nil
 	}}).Start(t)
-	klog2otel(t, "", "replay", cleanLog, "--endpoint", partial.URL).expect(t, 1, `129 spans accepted.*2 spans not delivered.*too \\x1b\[31mold`)
+	klog2otel(t, "", "replay", cleanLog, "--endpoint", partial.URL).
+		expect(t, 1, `129 spans accepted.*2 spans not delivered.*too \\x1b\[31mold`)
 
-	page := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write([]byte("<html>")) }))
+	page := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		_, _ = w.Write([]byte("<html>"))
+	}))
 	defer page.Close()
-	klog2otel(t, "", "replay", cleanLog, "--endpoint", page.URL, "--protocol", "http/protobuf").expect(t, 1, "131 spans not delivered: the answer is a web page")
+	klog2otel(t, "", "replay", cleanLog, "--endpoint", page.URL, "--protocol", "http/protobuf").
+		expect(t, 1, "131 spans not delivered: the answer is a web page")
 }
 
 func TestReplayWithCertificatesHeadersAndGzip(t *testing.T) {
 	public, private, _ := ed25519.GenerateKey(nil)
-	template := &x509.Certificate{NotAfter: time.Now().Add(time.Hour), IPAddresses: []net.IP{{127, 0, 0, 1}}, IsCA: true, BasicConstraintsValid: true}
+	template := &x509.Certificate{
+		NotAfter: time.Now().Add(time.Hour), IPAddresses: []net.IP{{127, 0, 0, 1}},
+		IsCA: true, BasicConstraintsValid: true,
+	}
 	der, err := x509.CreateCertificate(rand.Reader, template, template, public, private)
 	if err != nil {
 		t.Fatal(err)
 	}
 	keyDER, _ := x509.MarshalPKCS8PrivateKey(private)
 	certPEM := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: der})
-	cert, key := writeTemp(t, "cert.pem", certPEM), writeTemp(t, "key.pem", pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: keyDER}))
+	cert := writeTemp(t, "cert.pem", certPEM)
+	key := writeTemp(t, "key.pem", pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: keyDER}))
 	trusted := x509.NewCertPool()
 	trusted.AppendCertsFromPEM(certPEM)
 
 	receiver := (&otlptest.Receiver{
-		TLS: &tls.Config{Certificates: []tls.Certificate{{Certificate: [][]byte{der}, PrivateKey: private}}, ClientAuth: tls.RequireAndVerifyClientCert, ClientCAs: trusted},
+		TLS: &tls.Config{
+			Certificates: []tls.Certificate{{Certificate: [][]byte{der}, PrivateKey: private}},
+			ClientAuth:   tls.RequireAndVerifyClientCert, ClientCAs: trusted,
+		},
 		Answer: func(r otlptest.Request) (*otlptest.Partial, error) {
 			overGRPC := r.Header.Get("Content-Type") == "application/grpc"
-			if r.Header.Get("X-Scope-Orgid") != "a,b" || r.Header.Get("Authorization") != "Bearer x" || !overGRPC && r.Header.Get("Content-Encoding") != "gzip" {
+			if r.Header.Get("X-Scope-Orgid") != "a,b" || r.Header.Get("Authorization") != "Bearer x" ||
+				!overGRPC && r.Header.Get("Content-Encoding") != "gzip" {
 				t.Errorf("headers are %v", r.Header)
 			}
 			return nil, nil
@@ -129,6 +144,7 @@ func TestReplayWithCertificatesHeadersAndGzip(t *testing.T) {
 	// The scheme chooses, whatever certificates the environment has.
 	plain := (&otlptest.Receiver{}).Start(t)
 	for _, protocol := range []string{"grpc", "http/protobuf"} {
-		klog2otel(t, "", "replay", cleanLog, "--protocol", protocol, "--endpoint", plain.URL).expect(t, 0, "131 spans accepted")
+		klog2otel(t, "", "replay", cleanLog, "--protocol", protocol, "--endpoint", plain.URL).
+			expect(t, 0, "131 spans accepted")
 	}
 }

@@ -24,7 +24,8 @@ func generate(path, name string) (int64, error) {
 			return 0, err
 		}
 		w := bufio.NewWriterSize(file, 1<<20) // keeps the first error for Flush
-		if err := errors.Join(write(w, name), w.Flush(), file.Sync(), file.Close(), os.Rename(file.Name(), path)); err != nil {
+		err = errors.Join(write(w, name), w.Flush(), file.Sync(), file.Close(), os.Rename(file.Name(), path))
+		if err != nil {
 			return 0, err
 		}
 	}
@@ -85,7 +86,8 @@ func writeCaptured(w io.Writer, blocks, linesBefore int, wrap func(entry string)
 	}
 	var templates, lines []string
 	for _, block := range blockText.FindAllString(string(captured), -1) {
-		templates = append(templates, wrap(auditID.ReplaceAllString(number.ReplaceAllString(block, "Trace[@number]"), "audit-id:@id")))
+		numbered := number.ReplaceAllString(block, "Trace[@number]")
+		templates = append(templates, wrap(auditID.ReplaceAllString(numbered, "audit-id:@id")))
 	}
 	for _, line := range httpLine.FindAllString(string(verbose), -1) {
 		lines = append(lines, wrap(line))
@@ -95,8 +97,10 @@ func writeCaptured(w io.Writer, blocks, linesBefore int, wrap func(entry string)
 		for range linesBefore {
 			_, _ = io.WriteString(w, lines[random.IntN(len(lines))])
 		}
-		id := fmt.Sprintf("%08x-%04x-4%03x-8%03x-%012x", random.Uint32(), random.IntN(1<<16), random.IntN(1<<12), random.IntN(1<<12), random.Int64N(1<<48))
-		_, _ = io.WriteString(w, strings.ReplaceAll(strings.ReplaceAll(templates[i%len(templates)], "@id", id), "@number", fmt.Sprint(random.Int32())))
+		id := fmt.Sprintf("%08x-%04x-4%03x-8%03x-%012x",
+			random.Uint32(), random.IntN(1<<16), random.IntN(1<<12), random.IntN(1<<12), random.Int64N(1<<48))
+		block := strings.ReplaceAll(templates[i%len(templates)], "@id", id)
+		_, _ = io.WriteString(w, strings.ReplaceAll(block, "@number", fmt.Sprint(random.Int32())))
 	}
 	return nil
 }
@@ -113,5 +117,6 @@ func asCRI(entry string) (lines string) {
 func asJSON(entry string) string {
 	header, message, _ := strings.Cut(strings.TrimSuffix(entry, "\n"), "] ")
 	quoted, _ := json.Marshal(message) // a string always marshals
-	return fmt.Sprintf(`{"ts":1798216686404.389,"caller":%q,"msg":%s,"v":2}`+"\n", header[strings.LastIndexByte(header, ' ')+1:], quoted)
+	return fmt.Sprintf(`{"ts":1798216686404.389,"caller":%q,"msg":%s,"v":2}`+"\n",
+		header[strings.LastIndexByte(header, ' ')+1:], quoted)
 }

@@ -104,9 +104,11 @@ func (b benchmark) run() error {
 	our, their := median(ours[1:]), median(theirs[1:])
 	against := " | "
 	if b.yardstick != "" {
-		against = fmt.Sprintf("%s %.2fs | %.1f", b.yardstick, their.wall.Seconds(), our.wall.Seconds()/their.wall.Seconds())
+		against = fmt.Sprintf("%s %.2fs | %.1f",
+			b.yardstick, their.wall.Seconds(), our.wall.Seconds()/their.wall.Seconds())
 	}
-	fmt.Printf("| %s | %d | `%s` | %.2fs | %.2fs | %d | %s |\n", b.log, size/1e6, b.command, our.wall.Seconds(), our.cpu.Seconds(), our.peak>>20, against)
+	fmt.Printf("| %s | %d | `%s` | %.2fs | %.2fs | %d | %s |\n",
+		b.log, size/1e6, b.command, our.wall.Seconds(), our.cpu.Seconds(), our.peak>>20, against)
 	return nil
 }
 
@@ -152,5 +154,6 @@ func measure(name string, args ...string) (cost, error) {
 		return cost{}, fmt.Errorf("%w: %s", err, &stderr)
 	}
 	state := command.ProcessState
-	return cost{time.Since(began), state.UserTime() + state.SystemTime(), state.SysUsage().(*syscall.Rusage).Maxrss << 10}, nil
+	peak := state.SysUsage().(*syscall.Rusage).Maxrss << 10
+	return cost{time.Since(began), state.UserTime() + state.SystemTime(), peak}, nil
 }

@@ -18,7 +18,9 @@ type decodeOnly struct {
 	collectorpb.UnimplementedTraceServiceServer
 }
 
-func (decodeOnly) Export(context.Context, *collectorpb.ExportTraceServiceRequest) (*collectorpb.ExportTraceServiceResponse, error) {
+func (decodeOnly) Export(
+	context.Context, *collectorpb.ExportTraceServiceRequest,
+) (*collectorpb.ExportTraceServiceResponse, error) {
 	return &collectorpb.ExportTraceServiceResponse{}, nil
 }
 

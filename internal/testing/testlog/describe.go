@@ -19,7 +19,8 @@ func Describe(traces []*spans.Trace) []string {
 		var text strings.Builder
 		fmt.Fprintln(&text, t.ID)
 		for s := range t.All() {
-			fmt.Fprintf(&text, "%q %s %s %s %q %d children", s.Name, s.Kind, s.Start.Format(time.RFC3339Nano), s.End.Format(time.RFC3339Nano), s.Error, len(s.Children))
+			fmt.Fprintf(&text, "%q %s %s %s %q %d children", s.Name, s.Kind,
+				s.Start.Format(time.RFC3339Nano), s.End.Format(time.RFC3339Nano), s.Error, len(s.Children))
 			for _, kv := range s.Attributes {
 				fmt.Fprintf(&text, " %s=%q", kv.Key, kv.Value.String())
 			}

@@ -33,7 +33,8 @@ func Write(requests ...Request) string {
 		}
 		const stamp = "15:04:05.000"
 		piece("%q audit-id:%s,url:%s,user-agent:%s (%s) (total time: %dms):", cmp.Or(r.Handler, "Create"), AuditID(i),
-			cmp.Or(r.Path, "/api/v1/namespaces/shop/configmaps"), cmp.Or(r.Agent, "test/v1.0"), at(0).Format("02-Jan-2006 "+stamp), total)
+			cmp.Or(r.Path, "/api/v1/namespaces/shop/configmaps"), cmp.Or(r.Agent, "test/v1.0"),
+			at(0).Format("02-Jan-2006 "+stamp), total)
 		if r.Webhook > 0 {
 			piece(`["Call mutating webhook" webhook:hook.example.com %dms (%s)`, total, at(0).Format(stamp))
 			piece(` ---"Request completed" %dms (%s)]`, r.Webhook, at(r.Webhook).Format(stamp))
