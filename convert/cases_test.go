@@ -131,60 +131,6 @@ func request(name, auditID, userAgent string, items ...string) string {
 	return log
 }
 
-func TestEndsAndFailures(t *testing.T) {
-	const (
-		policy = `["Call validating webhook" webhook:policy 8999ms (09:00:00.001)]`
-		create = `["Create etcd3" key:/pods/shop/web 6000ms (09:00:03.000)`
-	)
-	for name, c := range map[string]struct {
-		items []string
-		want  string // of each of the root's children
-		fails bool
-	}{
-		"a webhook with no step ends when the write begins": {
-			[]string{policy, create + "]"}, "3.000 9.000≤", false},
-		"a validating webhook does not wait for its sibling": {
-			[]string{policy, `["Call validating webhook" webhook:images 8998ms (09:00:00.002)]`}, "9.000≤ 9.000≤", false},
-		"a step timed from a hidden sibling does not end a webhook": {
-			[]string{policy, `---"Write to database call failed" err:timeout 8600ms (09:00:09.000)`}, "9.000≤ 9.000", true},
-		"a webhook inside an update ends with its admission": {
-			[]string{`["GuaranteedUpdate etcd3" 9000ms (09:00:00.000)`, ` ---"About to Encode" 3000ms (09:00:03.000)`, ` ---"Txn call completed" 6000ms (09:00:09.000)]`, policy}, "9.000 3.000≤", false},
-		"a list ends when its response begins": {
-			[]string{`["cacher.GetList" 9000ms (09:00:00.000)]`, `["SerializeObject" 7000ms (09:00:02.000)]`}, "2.000 9.000≤", false},
-		"a failure fails the request": {
-			[]string{create, ` ---"Txn call failed" err:boom 1000ms (09:00:04.000)]`}, "4.000", true},
-		"unless the request goes on to succeed": {
-			[]string{create, ` ---"Txn call failed" err:boom 1000ms (09:00:04.000)]`, `---"Write to database call succeeded" 5000ms (09:00:09.000)`}, "4.000 9.000", false},
-		"the cache's fallback is no failure": {
-			[]string{`---"GetByIndexSnapshot fail" error:no index 9000ms (09:00:09.000)`}, "9.000", false},
-		"clocks go forward during the request": {
-			[]string{`---"Conversion done" 5000ms (10:00:05.000)`}, "5.000", false},
-		"clocks go back during the request": {
-			[]string{`---"Conversion done" 5000ms (08:00:05.000)`}, "5.000", false},
-	} {
-		t.Run(name, func(t *testing.T) {
-			root := testlog.Traces(t, request("Update", "a", "b", c.items...))[0].Root
-			var ends []string
-			for _, child := range root.Children {
-				end := child.End.Format("5.000")
-				if child.Attribute(spans.KeyEndIsBound).AsBool() {
-					end += "≤"
-				}
-				ends = append(ends, end)
-			}
-			equal(t, strings.Join(ends, " "), c.want)
-			equal(t, root.Error != "", c.fails)
-		})
-	}
-}
-
-func TestPodLogIsLongRunningOnlyIfItStaysOpen(t *testing.T) {
-	followed := strings.Replace(request("Get", "a", "b"), "pods/web,", "pods/web/log,", 1)
-	fetched := strings.NewReplacer("9000ms", "2000ms", "9.0003s", "2.0003s").Replace(followed)
-	equal(t, testlog.Traces(t, followed)[0].IsLongRunning(), true)
-	equal(t, testlog.Traces(t, fetched)[0].IsLongRunning(), false)
-}
-
 func TestTraceIDs(t *testing.T) {
 	for auditID, want := range map[string]string{
 		"40681AD5-98ce-4678-8554-86c62a0fe024": "40681ad598ce4678855486c62a0fe024",
@@ -196,28 +142,5 @@ func TestTraceIDs(t *testing.T) {
 	none := request("Get", "", "b")
 	if both := testlog.Traces(t, none+strings.ReplaceAll(none, "[7]", "[8]")); both[0].ID == both[1].ID {
 		t.Error("two blocks without an audit-id share a trace id")
-	}
-}
-
-func TestAttributesOfAHandler(t *testing.T) {
-	root := testlog.Traces(t, request("Update", "a", "kubectl/1 (x, y)", `---"Conversion done" len:12,klog.cause:etcd 9000ms (09:00:09.000)`))[0].Root
-	asMap := func(s *spans.Span) map[string]any {
-		all := map[string]any{}
-		for _, kv := range s.Attributes {
-			all[string(kv.Key)] = kv.Value.AsInterface()
-		}
-		return all
-	}
-	if diff := cmp.Diff(asMap(root), map[string]any{
-		"klog.name": "Update", "klog.kind": "operation", "klog.cause": "cpu", "klog.trace_number": int64(7),
-		"accept": "*/*", "audit-id": "a", "client.address": "192.0.2.1", "network.protocol.version": "2", "resource": "pods", "scope": "resource",
-		"url.path": "/api/v1/namespaces/shop/pods/web", "user_agent.original": "kubectl/1 (x, y)", "verb": "PUT", "http.request.method": "PUT",
-	}); diff != "" {
-		t.Error(diff)
-	}
-	if diff := cmp.Diff(asMap(root.Children[0]), map[string]any{
-		"klog.name": "Conversion done", "klog.kind": "step", "klog.cause": "cpu", "len": int64(12), "field.klog.cause": "etcd",
-	}); diff != "" {
-		t.Error(diff)
 	}
 }

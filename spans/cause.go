@@ -19,7 +19,17 @@ const (
 	Authentication Cause = "authentication"
 	Authorization  Cause = "authorization"
 	Aggregated     Cause = "aggregated-api"
+	Conflict       Cause = "conflict"
 	Unknown        Cause = "unknown"
+)
+
+// The causes in the blocks of programs other than the API server.
+const (
+	APIServer     Cause = "api-server"
+	EventHandlers Cause = "event-handlers"
+	Scheduling    Cause = "scheduling"
+	IPTables      Cause = "iptables"
+	Volume        Cause = "volume"
 )
 
 // A Share is the part of a request's time that one cause took.

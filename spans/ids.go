@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"encoding/binary"
 	"encoding/hex"
+	"strings"
 	"time"
 
 	"github.com/cespare/xxhash/v2"
@@ -47,7 +48,12 @@ func traceID(root *Span) trace.TraceID {
 		return hashedID([]byte(auditID))
 	}
 	// Only what the header says, which no wrapper or joined log changes.
-	content := appendString(nil, root.Name)
+	name := root.Name
+	printed := root.Attribute(KeyName).AsString()
+	if root.Kind == trace.SpanKindInternal && strings.HasPrefix(printed, name+" ") {
+		name = printed // with its subject, as in "Scheduling shop/web"
+	}
+	content := appendString(nil, name)
 	content = appendInt(content, root.Start.UnixNano())
 	return hashedID(appendInt(content, root.Attribute(KeyTraceNumber).AsInt64()))
 }

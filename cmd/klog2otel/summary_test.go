@@ -90,7 +90,7 @@ func TestSummaryOfCases(t *testing.T) {
 	if s := of("one-request-two-blocks.log"); s.Requests != 1 || s.Background != 0 {
 		t.Errorf("two blocks: %+v", s)
 	}
-	if s := of("other-components.log"); s.Requests != 0 || s.Background != 5 || len(s.Slowest) != 5 || s.Causes["unknown"] != s.Total {
+	if s := of("other-components.log"); s.Requests != 0 || s.Background != 5 || len(s.Slowest) != 5 || s.Causes["api-server"] < 0.9*s.Total {
 		t.Errorf("no handlers: %+v", s)
 	}
 }

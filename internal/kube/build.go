@@ -2,6 +2,7 @@ package kube
 
 import (
 	"cmp"
+	"slices"
 	"time"
 
 	"go.opentelemetry.io/otel/attribute"
@@ -15,7 +16,7 @@ import (
 type Builder struct {
 	free       []attribute.KeyValue // empty, with room that spans take from in turn
 	nodes      []node
-	hasAuditID bool
+	generation generation
 }
 
 // A node is an item on its way to becoming a span. Times count from the block's
@@ -24,6 +25,7 @@ type node struct {
 	*block.Item
 	*meaning
 	span       *spans.Span
+	parent     *spans.Span
 	start, end time.Duration
 }
 
@@ -44,7 +46,7 @@ func (bl *Builder) Build(b *block.Block, start time.Time) Tree {
 	all := make([]spans.Span, 1+len(b.Items))
 	root := &all[0]
 	root.Start, root.End = start, start.Add(b.Duration)
-	bl.describeRoot(root, b)
+	ofRoot := bl.describeRoot(root, b)
 
 	bl.nodes = bl.nodes[:0]
 	for i := range b.Items {
@@ -52,21 +54,41 @@ func (bl *Builder) Build(b *block.Block, start time.Time) Tree {
 	}
 	bl.describe(bl.nodes, root)
 	newTiming(bl.nodes, start).place(bl.nodes, 0, b.Duration)
+	bl.revise(ofRoot, root, nil)
+	for i := range bl.nodes {
+		bl.revise(bl.nodes[i].meaning, bl.nodes[i].span, bl.nodes[i].parent)
+	}
 	InheritFailures(root)
 	return Tree{
 		Root:         root,
 		Service:      serviceOf(root),
-		EmptyAuditID: bl.hasAuditID && root.Attribute(spans.KeyAuditID).AsString() == "",
+		EmptyAuditID: bl.generation >= withAuditID && root.Attribute(spans.KeyAuditID).AsString() == "",
 	}
 }
 
-func (bl *Builder) describeRoot(root *spans.Span, b *block.Block) {
-	name, printed := b.Header.Name, b.Header.Fields
-	if b.Header.Zoned && printed == "" {
-		name, printed = splitOldName(name)
+// revise looks up a meaning again, now that the spans have their times and their children.
+func (bl *Builder) revise(first *meaning, s, parent *spans.Span) {
+	if first.flags&byShape == 0 {
+		return
 	}
-	_, f := bl.describeSpan(root, nil, b.Header.Name, &block.Item{IsOperation: true, Name: name, Fields: printed})
-	bl.hasAuditID = f.hasAuditID
+	switch m := meaningOf(s.Name, setting{s, parent, bl.generation}); {
+	case m.cause == first.cause:
+	case m.cause == "":
+		s.Attributes = slices.DeleteFunc(s.Attributes, func(kv attribute.KeyValue) bool {
+			return kv.Key == spans.KeyCause
+		})
+	default:
+		Set(s, spans.KeyCause.String(string(m.cause)))
+	}
+}
+
+func (bl *Builder) describeRoot(root *spans.Span, b *block.Block) *meaning {
+	name, printed := b.Header.Name, b.Header.Fields
+	if printed == "" {
+		name, printed = splitName(name)
+	}
+	m, f := bl.describeSpan(root, nil, b.Header.Name, &block.Item{IsOperation: true, Name: name, Fields: printed})
+	bl.generation = generationOf(&b.Header, f)
 	Set(root, spans.KeyTraceNumber.Int64(b.Header.Number))
 	if b.Missing != "" {
 		Set(root, spans.KeyIncomplete.Bool(true))
@@ -81,6 +103,7 @@ func (bl *Builder) describeRoot(root *spans.Span, b *block.Block) {
 	if longRunning {
 		Set(root, spans.KeyLongRunning.Bool(true))
 	}
+	return m
 }
 
 // describe fills in all but the times of the siblings in nodes, each of which
@@ -89,7 +112,7 @@ func (bl *Builder) describe(nodes []node, parent *spans.Span) {
 	for i := 0; i < len(nodes); i += 1 + nodes[i].Holds {
 		n := &nodes[i]
 		n.meaning, _ = bl.describeSpan(n.span, parent, n.Name, n.Item)
-		parent.Children = append(parent.Children, n.span)
+		n.parent, parent.Children = parent, append(parent.Children, n.span)
 		bl.describe(nodes[i+1:][:n.Holds], n.span)
 	}
 }
@@ -107,10 +130,12 @@ func (bl *Builder) describeSpan(s, parent *spans.Span, printedName string, item 
 		bl.free = make([]attribute.KeyValue, 0, slab)
 	}
 	// The three that every reader looks up come first.
-	list, f := appendFields(append(bl.free, spans.KeyName.String(printedName), spans.KeyKind.String(kind), spans.KeyCause.String(string(spans.Unknown))), item.Fields)
+	list := append(bl.free,
+		spans.KeyName.String(printedName), spans.KeyKind.String(kind), spans.KeyCause.String(string(spans.Unknown)))
+	list, f := appendFields(list, item.Fields)
 
 	s.Name, s.Kind, s.Attributes = cmp.Or(item.Name, "(unnamed)"), trace.SpanKindInternal, list
-	m := meaningOf(item.Name, setting{span: s, parent: parent, hasAuditID: bl.hasAuditID})
+	m := meaningOf(item.Name, setting{s, parent, bl.generation})
 	if m.cause != "" {
 		list[2] = spans.KeyCause.String(string(m.cause))
 	} else if parent != nil {

@@ -15,7 +15,7 @@ type Stretch struct {
 	From, To time.Duration
 }
 
-// A claim is a span's bid for the time it covers.
+// A claim is the time that one span would give to its cause. The higher rank wins.
 type claim struct {
 	Stretch
 	rank int
@@ -56,14 +56,15 @@ func OwnCause(root *spans.Span) spans.Cause {
 	if IsWebhook(root) {
 		return spans.Webhook
 	}
-	return cmp.Or(meaningOf(root.Name, setting{span: root}).cause, spans.Unknown)
+	return cmp.Or(meaningOf(root.Name, setting{span: root, generation: newest}).cause, spans.Unknown)
 }
 
 func appendClaims(claims []claim, parent *spans.Span, origin time.Time, depth int) []claim {
 	const webhookRank = 1 << 20
 	for _, s := range parent.Children {
-		if cause := CauseOf(s); cause != "" && cause != spans.Unknown {
-			c := claim{Stretch{cause, s.Start.Sub(origin), s.End.Sub(origin)}, depth}
+		// Unknown from the tables means one of two things, which the spans around must not decide.
+		if cause := CauseOf(s); cause != "" && (cause != spans.Unknown || flagsOf(s.Name) != 0) {
+			c := claim{Stretch{cause, s.Start.Sub(origin), certainEnd(s, parent).Sub(origin)}, depth}
 			if cause == spans.Webhook {
 				c.rank = webhookRank
 			}

@@ -21,6 +21,7 @@ type fields struct {
 	count      int
 	hasAuditID bool
 	hasAccept  bool
+	hasVerb    bool
 	err        string
 }
 
@@ -62,6 +63,8 @@ func (f *fields) note(key, value string) {
 		f.hasAuditID = true
 	case "accept":
 		f.hasAccept = true
+	case "verb":
+		f.hasVerb = true
 	case "err", "error":
 		if value != "<nil>" {
 			f.err = value
@@ -75,7 +78,12 @@ func (f *fields) note(key, value string) {
 func (f *fields) valueLen(key, text string) int {
 	end := -1
 	switch key {
-	case "err", "error":
+	case "err":
+		return len(text)
+	case "error": // from 1.37 a Reflector prints a count after it
+		if before, ok := strings.CutSuffix(strings.TrimRight(text, "0123456789"), ",count:"); ok {
+			return len(before)
+		}
 		return len(text)
 	case "accept":
 		end = firstOf(strings.Index, text, ",audit-id:", ",protocol:")

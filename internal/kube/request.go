@@ -113,22 +113,3 @@ func (t Target) connects() bool {
 	}
 	return false
 }
-
-// splitOldName separates what releases up to 1.15 printed as part of the name.
-func splitOldName(printed string) (name, fields string) {
-	if handler, path, ok := strings.Cut(printed, " /"); ok && MethodOf(handler) != "" {
-		return handler, "url:/" + path
-	}
-	if kind, ok := strings.CutPrefix(printed, "cacher "); ok && strings.HasSuffix(kind, ": List") {
-		return "cacher list", "type:" + strings.TrimSuffix(kind, ": List")
-	}
-	name, detail, ok := strings.Cut(printed, ": ")
-	if !ok || flagsOf(name)&part == 0 {
-		return printed, ""
-	}
-	if key, ok := strings.CutPrefix(detail, "key="); ok {
-		key, _, _ = strings.Cut(key, ", ")
-		return name, "key:" + key
-	}
-	return name, "type:" + detail
-}

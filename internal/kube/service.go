@@ -20,12 +20,15 @@ func serviceOf(root *spans.Span) string {
 	switch {
 	case IsRequest(root) && TargetOf(root).IsAggregated():
 		return ""
-	case IsRequest(root), root.Kind == trace.SpanKindClient, flagsOf(root.Name)&part != 0, CacherKey(root) != "":
+	case IsRequest(root), root.Kind == trace.SpanKindClient, flagsOf(root.Name)&part != 0, CacherKey(root) != "",
+		root.Name == "allocate dynamic ClusterIP address", strings.HasPrefix(root.Name, "Proxy via "):
 		return APIServer
 	case root.Name == "Scheduling":
 		return Scheduler
+	case root.Name == volumeMetrics:
+		return Kubelet
 	}
-	return ""
+	return "" // kube-proxy, the kubelet and network plugins all run iptables
 }
 
 // IsAggregated reports whether the target is in a group that only another server

@@ -115,3 +115,42 @@ func endOfAdmission(op *node, earlier []node) time.Duration {
 	}
 	return op.At + op.Duration
 }
+
+// certainEnd returns until when the cause of s is certain. That is its end,
+// except for a list whose end may hide the response.
+func certainEnd(s, parent *spans.Span) time.Time {
+	const (
+		listThreshold     = 500 * time.Millisecond // it was printed, so it took this long
+		responseThreshold = 5 * time.Second        // the response was not, so it took less
+	)
+	if !mayHideResponse(s, parent) {
+		return s.End
+	}
+	certain := max(listThreshold, s.Duration()-responseThreshold)
+	for _, child := range s.Children {
+		if IsStep(child) || child.Attribute(spans.KeyEndIsBound).AsBool() {
+			certain = max(certain, child.End.Sub(s.Start))
+		}
+	}
+	return s.Start.Add(min(certain, s.Duration()))
+}
+
+// mayHideResponse reports whether s is a list that seems to last until its
+// request ends, in a release that need not print the sending of the response.
+//
+// That is so from 1.33, and those blocks look like any since 1.29. But by then
+// the watch cache serves first pages, so a page read from etcd shows an earlier
+// release, unless it is of events, which are never cached.
+func mayHideResponse(s, request *spans.Span) bool {
+	switch s.Name {
+	case "cacher.GetList":
+	case "List(recursive=true) etcd3":
+		if s.Attribute("limit").AsInt64() > 0 && TargetOf(request).Resource != "events" {
+			return false
+		}
+	default:
+		return false
+	}
+	return s.Attribute(spans.KeyEndIsBound).AsBool() && HandlerName(request) == "List" &&
+		request.Attribute("api-version").AsString() != "" && request.Children[len(request.Children)-1] == s
+}

@@ -122,6 +122,7 @@ func (m rowMaker) withGaps(children []Row) []Row {
 	for _, next := range append(byStart, Row{From: end, To: end}) {
 		if next.From-covered >= m.leastGap {
 			gap := Row{Name: "(not in the log)", From: covered, To: next.From, Cause: spans.Unknown}
+			gap.Note = kube.ExplainRoot(m.root)
 			if own := kube.OwnCause(m.root); own != spans.Unknown {
 				gap.Name, gap.Cause = "(the call itself)", own
 			} else if gap.To-gap.From > m.unknown+m.leastGap {

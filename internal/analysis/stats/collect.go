@@ -32,6 +32,9 @@ type Collector struct {
 	causes   Names
 	leases   Names
 
+	addresses Names
+	dialled   map[uint16]int // for each address, the traces that failed to reach it
+
 	stretches []kube.Stretch // reused
 }
 
@@ -90,6 +93,7 @@ func (c *Collector) Add(t *spans.Trace) (number int) {
 	}
 	if r.failed {
 		p.errors++
+		c.addUnreachable(t.Root.Error)
 		if lease := leaderLease(t.Root); lease != "" && r.isRequest {
 			r.lease, r.failedForLease = c.leases.Number(lease), true
 		}
@@ -103,6 +107,15 @@ func (c *Collector) Add(t *spans.Trace) (number int) {
 	p.slowest.Add(t, c.describe)
 	c.records = append(c.records, r)
 	return len(c.records) - 1
+}
+
+func (c *Collector) addUnreachable(message string) {
+	if address := kube.Unreachable(message); address != "" {
+		if c.dialled == nil {
+			c.dialled = map[uint16]int{}
+		}
+		c.dialled[c.addresses.Number(address)]++
+	}
 }
 
 func (c *Collector) addWebhooks(s *spans.Span) {

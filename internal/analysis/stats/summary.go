@@ -35,6 +35,7 @@ type Summary struct {
 	Stalls       []Stall   `json:"stalls"`   // in order of time
 	Episodes     []Episode `json:"episodes"` // the longest stalled first
 	FailedLeases []Count   `json:"failed_leases"`
+	Unreachable  []Count   `json:"unreachable"` // addresses, from the errors of requests and background blocks
 	EtcdWarnings []Warning `json:"etcd_warnings"`
 	Slowest      []Request `json:"slowest"`
 
@@ -100,6 +101,7 @@ func (c *Collector) Summary(events []etcdlog.Event, zone *time.Location) *Summar
 		}
 	}
 	s.FailedLeases = c.leases.counts(leases)
+	s.Unreachable = c.addresses.counts(c.dialled)
 
 	s.findStalls()
 	s.placeEvents(events, p.extent)

@@ -45,14 +45,17 @@ func (f *Filter) MatchTime(at time.Time) bool {
 	}
 	since, until := f.Since.near(at), f.Until.near(at)
 	switch sinceDaily, untilDaily := f.Since.repeats == daily, f.Until.repeats == daily; {
-	case sinceDaily && untilDaily && since.After(until): // across midnight
-		return !since.After(at) || until.After(at)
-	case !sinceDaily && untilDaily && f.Until.near(since).Before(since): // until the day after Since
-		until = f.Until.near(since).AddDate(0, 0, 1)
-	case sinceDaily && !untilDaily && f.Since.near(until).After(until): // since the day before Until
-		since = f.Since.near(until).AddDate(0, 0, -1)
+	case !since.After(at) && until.After(at):
+		return true
+	// The rest are ranges that span midnight.
+	case sinceDaily && untilDaily:
+		return since.After(until) && (!since.After(at) || until.After(at))
+	case untilDaily && f.Until.near(since).Before(since):
+		return !since.After(at) && f.Until.near(since).AddDate(0, 0, 1).After(at)
+	case sinceDaily && f.Since.near(until).After(until):
+		return !f.Since.near(until).AddDate(0, 0, -1).After(at) && until.After(at)
 	}
-	return !since.After(at) && until.After(at)
+	return false
 }
 
 // IsReversed reports whether Since and Until are dates in the wrong order.

@@ -59,19 +59,19 @@ const (
 // StyleOf returns a cause's colour.
 func StyleOf(cause spans.Cause) Style {
 	switch cause {
-	case spans.Etcd:
+	case spans.Etcd, spans.Volume:
 		return "34"
 	case spans.Webhook:
 		return "35"
-	case spans.Admission:
+	case spans.Admission, spans.EventHandlers:
 		return "33"
-	case spans.Cache:
+	case spans.Cache, spans.Scheduling:
 		return "36"
 	case spans.RequestBody:
 		return "92"
 	case spans.Response:
 		return "32"
-	case spans.Encryption:
+	case spans.Encryption, spans.IPTables:
 		return "95"
 	case spans.CPU:
 		return "93"
@@ -79,9 +79,9 @@ func StyleOf(cause spans.Cause) Style {
 		return "96"
 	case spans.Authentication:
 		return "91"
-	case spans.Authorization:
+	case spans.Authorization, spans.Conflict:
 		return "31"
-	case spans.Aggregated:
+	case spans.Aggregated, spans.APIServer:
 		return "94"
 	default:
 		return Dim

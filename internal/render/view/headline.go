@@ -26,6 +26,10 @@ func Headline(s *stats.Summary) Notes {
 			say("%s failed: ", failed), counted(s.FailedLeases, 4),
 			say(". A controller that cannot renew its lease in time restarts.")), term.Red})
 	}
+	if len(s.Unreachable) > 0 {
+		unreached := slices.Concat(counted(s.Unreachable, 4), say(" could not be reached."))
+		notes = append(notes, Note{unreached, term.Red})
+	}
 	if len(s.EtcdWarnings) > 0 {
 		logged := slices.Concat(say("In that time etcd logged "), Warnings(s.EtcdWarnings), say("."))
 		notes = append(notes, Note{Text: logged})
@@ -78,6 +82,14 @@ func subject(cause spans.Cause) string {
 		return "queueing"
 	case spans.Aggregated:
 		return "aggregated API servers"
+	case spans.Conflict:
+		return "write conflicts"
+	case spans.APIServer:
+		return "waiting for the API server"
+	case spans.EventHandlers:
+		return "slow event handlers"
+	case spans.Volume:
+		return "measuring volumes"
 	case spans.CPU:
 		return "CPU"
 	default:
