@@ -365,7 +365,7 @@ func TestWhatCannotBeFollowedIsReported(t *testing.T) {
 		"utf16.log":  {"\xff\xfea\x00\n\x00", "", "UTF-16"},
 		"hidden.log": {zipped("a\n"), "", "compressed"},
 		"a.log.zip":  {"anything", "", "an archive"},
-		"a.log.xz":   {"anything", "", "not supported"},
+		"a.log.lz4":  {"anything", "", "not supported"},
 		"cut.log.gz": {strings.TrimSuffix(zipped("a\n"), "\x00"), "a\n", "damaged"},
 	} {
 		n := newNode(t, "*.log*")
