@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/klog2otel/klog2otel/internal/pipeline/engine"
+	"github.com/klog2otel/klog2otel/internal/pipeline/filter"
 )
 
 // Config is the connector's section of a Collector's configuration.
@@ -45,7 +45,7 @@ func (c *Config) location() (*time.Location, error) {
 	if c.Timezone == "" {
 		return nil, nil
 	}
-	zone, err := engine.ParseZone(c.Timezone)
+	zone, err := filter.ParseZone(c.Timezone)
 	if err != nil {
 		return nil, fmt.Errorf("timezone: %w", err)
 	}

@@ -14,6 +14,7 @@ import (
 	"go.opentelemetry.io/collector/pdata/plog"
 	"go.opentelemetry.io/collector/pdata/ptrace"
 
+	klog2otelconnector "github.com/klog2otel/klog2otel/connector"
 	"github.com/klog2otel/klog2otel/convert"
 	"github.com/klog2otel/klog2otel/internal/testing/testlog"
 )
@@ -31,8 +32,11 @@ func TestARefusedBatchThatSplitsTwoBlocksIsSentAgain(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		log := block(1) + block(2) + block(3) + block(4)
 		all, r := lines(log), newRig(t)
-		r.send(batch(nil, all[:2]...))
 		r.refuse(errFull)
+		r.send(batch(nil, block(0)))
+		pass(4 * time.Second)
+		r.send(batch(nil, all[:2]...))
+		pass(2 * time.Second) // until the first block has left
 		for range 20 {
 			r.isRefused(batch(nil, all[2:14]...))
 			pass(30 * time.Second)
@@ -41,8 +45,8 @@ func TestARefusedBatchThatSplitsTwoBlocksIsSentAgain(t *testing.T) {
 		pass(15 * time.Second) // the receiver is still backing off
 		r.send(batch(nil, all[2:14]...), batch(nil, all[14:]...))
 		pass(6 * time.Second)
-		r.has(converted(t, log, convert.Options{}))
-		r.counts(map[string]int64{"blocks": 4, "repeats": 0, "warnings": 0, "dropped_spans": 0})
+		r.has(converted(t, block(0)+log, convert.Options{}))
+		r.counts(map[string]int64{"blocks": 5, "repeats": 0, "warnings": 0, "dropped_spans": 0})
 	})
 }
 
@@ -61,6 +65,7 @@ func TestRandomOutages(t *testing.T) {
 					for ; r.ConsumeLogs(t.Context(), logs) != nil; refused++ {
 						pass(time.Duration(pauses.IntN(45_000)) * time.Millisecond)
 					}
+					pass(time.Second)
 				}
 				if r.answerWith(nil); refused == 0 {
 					t.Error("nothing was refused")
@@ -75,7 +80,11 @@ func TestNothingIsReadDuringAnOutageAndNoResendIsNeeded(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		r := newRig(t)
 		r.refuse(errFull)
-		for n := 1; n < 100; n += 2 {
+		r.send(batch(nil, block(1)))
+		pass(4 * time.Second)
+		r.send(batch(nil, block(2)))
+		pass(2 * time.Second)
+		for n := 3; n < 100; n += 2 {
 			r.isRefused(batch(nil, block(n), block(n+1)))
 		}
 		r.counts(map[string]int64{"blocks": 2})
@@ -100,31 +109,34 @@ func TestWhatLeavesByAgeSurvivesAnOutage(t *testing.T) {
 }
 
 func TestAPermanentErrorDropsOnlyItsBatch(t *testing.T) {
-	r := newRig(t)
-	r.refuse(consumererror.NewPermanent(errFull))
-	if err := r.ConsumeLogs(t.Context(), batch(nil, block(1), block(2))); !consumererror.IsPermanent(err) {
-		t.Fatalf("got %v, want a permanent error", err)
-	}
-	r.answerWith(nil)
-	r.finish(converted(t, block(2), convert.Options{}))
-	r.counts(map[string]int64{"dropped_spans": 3})
+	synctest.Test(t, func(t *testing.T) {
+		r := newRig(t)
+		r.refuse(consumererror.NewPermanent(errFull))
+		r.send(batch(nil, block(1)))
+		pass(6 * time.Second)
+		r.answerWith(nil)
+		r.send(batch(nil, block(2)))
+		r.finish(converted(t, block(2), convert.Options{}))
+		r.counts(map[string]int64{"dropped_spans": 3})
+	})
 }
 
 func TestOnlyTheFailedPartIsTriedAgain(t *testing.T) {
-	r := newRig(t)
-	r.answerWith(func(_ context.Context, traces ptrace.Traces) error {
-		traces.ResourceSpans().RemoveIf(func(some ptrace.ResourceSpans) bool {
-			n, _ := some.Resource().Attributes().Get("pod")
-			return n.Int() == 1
+	synctest.Test(t, func(t *testing.T) {
+		r := newRig(t)
+		r.answerWith(func(_ context.Context, traces ptrace.Traces) error {
+			traces.ResourceSpans().RemoveIf(func(some ptrace.ResourceSpans) bool {
+				n, _ := some.Resource().Attributes().Get("pod")
+				return n.Int() == 1
+			})
+			return consumererror.NewTraces(errFull, traces)
 		})
-		return consumererror.NewTraces(errFull, traces)
+		r.send(batch(pod(1), block(1)), batch(pod(2), block(2)))
+		pass(6 * time.Second)
+		r.isRefused(batch(pod(1), block(3)))
+		r.answerWith(nil)
+		r.finish(converted(t, block(2), inPod(2)))
 	})
-	r.send(batch(pod(1), block(1)))
-	both := batch(pod(1), block(2))
-	batch(pod(2), block(1), block(2)).ResourceLogs().MoveAndAppendTo(both.ResourceLogs())
-	r.isRefused(both)
-	r.answerWith(nil)
-	r.finish(append(converted(t, block(2), inPod(1)), converted(t, block(1)+block(2), inPod(2))...))
 }
 
 func TestLogsOfASenderThatGaveUpAreNotRead(t *testing.T) {
@@ -140,7 +152,8 @@ func TestLogsOfASenderThatGaveUpAreNotRead(t *testing.T) {
 }
 
 func TestASendersHeadersStayBehind(t *testing.T) {
-	r := newRig(t)
+	// With room for one source, the second flushes the first during the call.
+	r := newRig(t, func(c *klog2otelconnector.Config) { c.MaxSources = 1 })
 	r.answerWith(func(ctx context.Context, _ ptrace.Traces) error {
 		if tenant := client.FromContext(ctx).Metadata.Get("tenant"); tenant != nil {
 			t.Errorf("the traces carry the tenant %v", tenant)
@@ -148,8 +161,11 @@ func TestASendersHeadersStayBehind(t *testing.T) {
 		return nil
 	})
 	ctx := client.NewContext(t.Context(), client.Info{Metadata: client.NewMetadata(map[string][]string{"tenant": {"a"}})})
-	must(t, r.ConsumeLogs(ctx, batch(nil, block(1), block(2))))
-	r.finish(converted(t, block(1)+block(2), convert.Options{}))
+	both := batch(pod(1), block(1), lines(block(2))[0])
+	batch(pod(2), block(1), lines(block(2))[0]).ResourceLogs().MoveAndAppendTo(both.ResourceLogs())
+	if must(t, r.ConsumeLogs(ctx, both)); len(r.got()) == 0 {
+		t.Error("no trace left during the call")
+	}
 }
 
 func TestShutdownSaysWhatIsLost(t *testing.T) {

@@ -202,9 +202,9 @@ func describe(all ...ptrace.Traces) (described []string) {
 		for _, resource := range traces.ResourceSpans().All() {
 			for _, scope := range resource.ScopeSpans().All() {
 				for _, s := range scope.Spans().All() {
-					described = append(described, fmt.Sprintf("%s %s %s %q %s %d %d %q %#v %#v %s",
+					described = append(described, fmt.Sprintf("%s %s %s %q %s %d %d %q %#v %#v %s %d events",
 						s.TraceID(), s.SpanID(), s.ParentSpanID(), s.Name(), s.Kind(), s.StartTimestamp(), s.EndTimestamp(),
-						s.Status().Message(), s.Attributes().AsRaw(), resource.Resource().Attributes().AsRaw(), scope.Scope().Name()))
+						s.Status().Message(), s.Attributes().AsRaw(), resource.Resource().Attributes().AsRaw(), scope.Scope().Name(), s.Events().Len()))
 				}
 			}
 		}

@@ -63,6 +63,17 @@ func hashResource(resource pcommon.Map) (sum uint64) {
 	return sum
 }
 
+// clusterOf returns what keeps one cluster's etcd from explaining another's
+// requests. With no cluster named, a node's logs join only each other.
+func clusterOf(resource pcommon.Map) string {
+	for _, key := range [...]string{"k8s.cluster.uid", "k8s.cluster.name", "k8s.node.name", "host.name"} {
+		if value, ok := resource.Get(key); ok {
+			return strings.Clone(value.AsString())
+		}
+	}
+	return ""
+}
+
 // convertResource returns the attributes that spans get, and their size. The
 // engine names the service if the resource names neither it nor a container.
 func convertResource(resource pcommon.Map) (list []attribute.KeyValue, bytes int) {

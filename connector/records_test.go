@@ -193,3 +193,27 @@ func BenchmarkRecordsWithoutBlocks(b *testing.B) {
 		})
 	}
 }
+
+func TestThreeLogsOfANodeAreJoined(t *testing.T) {
+	node := func(name string) map[string]any { return map[string]any{"k8s.node.name": name} }
+	joined := func(etcdNode string) (calls int) {
+		r := newRig(t)
+		for name, resource := range map[string]map[string]any{"audit": node("a"), "kube-apiserver": node("a"), "etcd": node(etcdNode)} {
+			for _, logs := range batches(resource, testlog.Read(t, testlog.Path("captures/v1.29/"+name+".log")), 50) {
+				if name != "kube-apiserver" {
+					logs = parsed(t, logs)
+				}
+				r.send(each(logs, func(record plog.LogRecord) { record.Attributes().PutStr("log.file.path", name) }))
+			}
+		}
+		must(t, r.Shutdown(t.Context()))
+		all := strings.Join(r.got(), "\n")
+		if users := strings.Count(all, `"user.name"`); users != 56 || r.metric("events") == 0 {
+			t.Errorf("%d requests have a user, and %d events are counted", users, r.metric("events"))
+		}
+		return strings.Count(all, "key-and-time")
+	}
+	if same, other := joined("a"), joined("b"); same < 15 || other != 0 {
+		t.Errorf("%d calls are joined on one node, and %d across two", same, other)
+	}
+}

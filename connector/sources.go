@@ -9,6 +9,8 @@ import (
 
 	"go.opentelemetry.io/collector/pdata/plog"
 
+	"github.com/cespare/xxhash/v2"
+
 	"github.com/klog2otel/klog2otel/internal/pipeline/engine"
 	"github.com/klog2otel/klog2otel/internal/source/input"
 	"github.com/klog2otel/klog2otel/spans"
@@ -21,9 +23,12 @@ const maxSilence = 70 * time.Second
 // sources gives each log its own stream of one engine. Only those that hold
 // something are kept, so the logs of other programs take no room.
 type sources struct {
-	engine    engine.Engine
-	options   engine.Options
-	feeder    feeder
+	engine  engine.Engine
+	options engine.Options
+	feeder  feeder
+	// unheard stands for the sources that hold nothing. Any of them may yet add to
+	// a request, so every request waits for MaxDelay.
+	unheard   *engine.Stream
 	open      map[sourceKey]*source
 	bytes     int
 	evictions int
@@ -40,6 +45,9 @@ type sourceKey struct {
 	family   string
 }
 
+// number is the same whenever the source is opened, so that its blocks still join.
+func (k sourceKey) number() int { return int((k.resource^xxhash.Sum64String(k.family))>>2) | 1<<30 }
+
 type source struct {
 	key           sourceKey
 	stream        *engine.Stream
@@ -51,12 +59,17 @@ type source struct {
 
 func newSources(config *Config, finished func(*spans.Trace), t *telemetry) (*sources, error) {
 	zone, err := config.location()
-	return &sources{
-		engine:  engine.Engine{Trace: finished, Warn: t.warn},
+	maxBytes := config.MaxHeldMiB << 20
+	all := &sources{
+		engine: engine.Engine{
+			Mode: engine.Live, Trace: finished, Warn: t.warn, Observer: engine.Observer{Event: t.count}, MaxBytes: maxBytes,
+		},
 		options: engine.Options{Location: zone, Delay: config.MaxDelay},
-		open:    map[sourceKey]*source{}, maxSources: config.MaxSources, maxBytes: config.MaxHeldMiB << 20,
+		open:    map[sourceKey]*source{}, maxSources: config.MaxSources, maxBytes: maxBytes,
 		now: time.Unix(0, 0),
-	}, err
+	}
+	all.unheard = all.engine.Open(all.options)
+	return all, err
 }
 
 func (all *sources) read(logs plog.Logs) {
@@ -77,9 +90,9 @@ func (all *sources) of(r run) *source {
 	if s == nil {
 		s = &source{key: key}
 		options := all.options
-		options.Realm = key.resource
+		options.Realm, options.Cluster = key.resource, clusterOf(r.resource)
 		options.Resource, s.resourceBytes = convertResource(r.resource)
-		s.stream, all.open[key] = all.engine.Open(options), s
+		s.stream, all.open[key] = all.engine.OpenAgain(key.number(), options), s
 	}
 	if r.path != s.path {
 		s.path = strings.Clone(r.path)
@@ -95,6 +108,7 @@ func (all *sources) weigh(s *source) {
 		s.bytes = size + s.resourceBytes + len(s.path)
 		all.bytes += s.bytes
 	} else {
+		s.stream.End()
 		delete(all.open, s.key)
 	}
 }
@@ -123,6 +137,8 @@ func (all *sources) age(passed time.Duration) {
 			all.weigh(s)
 		}
 	}
+	all.unheard.Idle(all.now)
+	all.engine.Tick(all.now)
 }
 
 func (all *sources) close(s *source) {
@@ -132,6 +148,8 @@ func (all *sources) close(s *source) {
 
 func (all *sources) closeAll() {
 	for _, s := range all.open {
-		all.close(s)
+		s.stream.End()
+		all.weigh(s)
 	}
+	all.engine.Close()
 }

@@ -73,18 +73,19 @@ func TestUnfinishedBlocksLeaveByAge(t *testing.T) {
 func TestTooManySourcesFlushTheOneSilentLongest(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		r := newRig(t, func(c *klog2otelconnector.Config) { c.MaxSources = 2 })
-		r.send(batch(pod(1), lines(block(1))[:1]...), batch(pod(2), block(2)))
+		r.send(batch(pod(1), lines(block(1))[:1]...), batch(pod(2), block(2), lines(block(4))[0]))
 		pass(time.Second)
 		r.send(batch(pod(1), lines(block(1))[1:2]...))
 		for other := range 100 {
 			r.send(batch(pod(100+other), "no block here"))
 		}
 		r.has(nil)
-		r.send(batch(pod(3), block(3)))
-		r.has(converted(t, block(2), inPod(2)))
+		r.send(batch(pod(3), lines(block(3))[0]))
+		flushed := converted(t, block(2)+lines(block(4))[0], inPod(2))
+		r.has(flushed)
 		r.counts(map[string]int64{"sources": 2, "evictions": 1})
-		r.send(batch(pod(1), lines(block(1))[2:]...))
-		r.finish(slices.Concat(converted(t, block(1), inPod(1)), converted(t, block(2), inPod(2)), converted(t, block(3), inPod(3))))
+		r.send(batch(pod(1), lines(block(1))[2:]...), batch(pod(3), lines(block(3))[1:]...))
+		r.finish(slices.Concat(converted(t, block(1), inPod(1)), flushed, converted(t, block(3), inPod(3))))
 	})
 }
 

@@ -9,6 +9,7 @@ import (
 	"go.opentelemetry.io/otel/metric"
 	"go.uber.org/zap"
 
+	"github.com/klog2otel/klog2otel/internal/evidence"
 	"github.com/klog2otel/klog2otel/internal/pipeline/engine"
 )
 
@@ -24,6 +25,7 @@ type telemetry struct {
 
 	blocks, repeats, evictions total
 	warnings, droppedSpans     metric.Int64Counter
+	events                     metric.Int64Counter
 	sources, heldBytes         metric.Int64Gauge
 }
 
@@ -55,6 +57,7 @@ func newTelemetry(settings connector.Settings) (*telemetry, error) {
 		evictions:    total{counter: counter("evictions", "{source}", "Sources flushed early to keep a limit.")},
 		warnings:     counter("warnings", "{block}", "Blocks that were skipped or are incomplete."),
 		droppedSpans: counter("dropped_spans", "{span}", "Spans that the next consumer refused for good."),
+		events:       counter("events", "{event}", "Events in the logs, such as a slow fdatasync."),
 		sources:      gauge("sources", "{source}", "Sources that have something held."),
 		heldBytes:    gauge("held_bytes", "By", "Log text that is held."),
 	}
@@ -67,16 +70,20 @@ func (t *telemetry) observe(ctx context.Context, all *sources) {
 		total.counter.Add(ctx, int64(sum-total.reported), t.id)
 		total.reported = sum
 	}
-	follow(&t.blocks, all.engine.Counts.Blocks)
-	follow(&t.repeats, all.engine.Counts.Repeats)
+	follow(&t.blocks, all.engine.Counts().Blocks)
+	follow(&t.repeats, all.engine.Counts().Repeats)
 	follow(&t.evictions, all.evictions)
 	t.sources.Record(ctx, int64(len(all.open)), t.id)
-	t.heldBytes.Record(ctx, int64(all.bytes), t.id)
+	t.heldBytes.Record(ctx, int64(all.bytes+all.engine.Bytes()), t.id)
 }
 
 func (t *telemetry) warn(w engine.Warning) {
 	t.warnings.Add(context.Background(), 1, t.id, metric.WithAttributes(attribute.String("cause", w.Cause)))
-	t.logger.Warn("A block is damaged", zap.String("cause", w.Cause), zap.String("file", w.File))
+	t.logger.Warn("A line or block is damaged", zap.String("cause", w.Cause), zap.String("file", w.File))
+}
+
+func (t *telemetry) count(event *evidence.Event) {
+	t.events.Add(context.Background(), 1, t.id, metric.WithAttributes(attribute.String("kind", string(event.Kind))))
 }
 
 func (t *telemetry) drop(ctx context.Context, spans int, cause error) {

@@ -1,19 +1,27 @@
-// Package convert reads the Trace[…] blocks in a Kubernetes log as traces.
+// Package convert reads the logs of a Kubernetes control plane as traces.
 //
-// The log may be of any generation, plain or wrapped by a container runtime,
-// the journal or a log service, in UTF-8 or in UTF-16 with a byte order mark.
-// Memory does not grow with its length.
+// A log may hold Trace[…] blocks of any generation, audit events, "HTTP" lines,
+// and the lines of etcd, kine, the API server and its clients. Each is known by
+// its content. It may be plain or wrapped by a container runtime, the journal or
+// a log service, in UTF-8 or in UTF-16 with a byte order mark.
+//
+// Every request that was slow or that failed becomes a trace. Memory does not
+// grow with the length of the logs.
 package convert
 
 import (
+	"context"
+	"errors"
 	"io"
 	"iter"
+	"os"
 	"time"
 
 	"go.opentelemetry.io/otel/attribute"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
+	"github.com/klog2otel/klog2otel/internal/pipeline/batch"
 	"github.com/klog2otel/klog2otel/internal/pipeline/engine"
 	"github.com/klog2otel/klog2otel/spans"
 )
@@ -22,7 +30,7 @@ import (
 // gain fields, so name them in literals.
 type Options struct {
 	// Path names the log in traces and warnings. If it is one of the kubelet's,
-	// it also gives the pod and the container.
+	// it also gives the pod and the container. [Files] ignores it.
 	Path string
 
 	// Location is the zone of the log's times. If it is nil, a wrapper's stamp
@@ -35,16 +43,43 @@ type Options struct {
 	// KeepText fills each trace's Text.
 	KeepText bool
 
-	// Warn, if not nil, is told of each damaged block.
+	// Warn, if not nil, is told of each damaged block or line.
 	Warn func(Warning)
 }
 
-// A Warning says that a block was skipped or is incomplete. The rest of the log
-// is unharmed.
+// A Warning says that something was skipped, is incomplete or could not be
+// joined. The rest of the log is unharmed.
 type Warning struct {
 	File  string
 	Line  int
 	Cause string // for people: the wording may change
+}
+
+func (o Options) engine() engine.Options {
+	return engine.Options{Location: o.Location, Resource: o.Resource, KeepText: o.KeepText}
+}
+
+// Files yields the traces in files, folders and archives, as the convert command
+// does: rotated files are read in order, and all the logs are joined.
+//
+// If a path cannot be read, Files yields the traces of the others and then the
+// error. Logs that hold nothing known yield nothing.
+func Files(paths []string, options Options) iter.Seq2[*spans.Trace, error] {
+	return func(yield func(*spans.Trace, error) bool) {
+		r := batch.Open(batch.Inputs{Paths: paths, Stdin: os.Stdin})
+		defer r.Close()
+		if r.Options = options.engine(); options.Warn != nil {
+			r.Warn = func(w engine.Warning) { options.Warn(Warning(w)) }
+		}
+		for t := range r.Traces(context.Background()) {
+			if !yield(t, nil) {
+				return
+			}
+		}
+		if err := errors.Join(r.Problems...); err != nil {
+			yield(nil, err)
+		}
+	}
 }
 
 // Traces yields the traces in the log r, roughly in the order that they ended.
@@ -56,15 +91,15 @@ func Traces(r io.Reader, options Options) iter.Seq2[*spans.Trace, error] {
 	return func(yield func(*spans.Trace, error) bool) {
 		wanted := true
 		e := &engine.Engine{
-			Batch: true,
-			Trace: func(t *spans.Trace) { wanted = wanted && yield(t, nil) },
+			MaxBytes: 4 << 20, // the log's own time releases nearly everything
+			Trace:    func(t *spans.Trace) { wanted = wanted && yield(t, nil) },
 			Warn: func(w engine.Warning) {
 				if wanted && options.Warn != nil {
 					options.Warn(Warning(w))
 				}
 			},
 		}
-		stream := e.Open(engine.Options{Location: options.Location, Resource: options.Resource, KeepText: options.KeepText})
+		stream := e.Open(options.engine())
 		stream.NextFile(options.Path)
 
 		text := transform.NewReader(r, unicode.BOMOverride(transform.Nop))
@@ -75,7 +110,7 @@ func Traces(r io.Reader, options Options) iter.Seq2[*spans.Trace, error] {
 			n, err = text.Read(buffer)
 			_, _ = stream.Write(buffer[:n])
 		}
-		stream.Close()
+		stream.End()
 		e.Close()
 		if wanted && err != io.EOF { //nolint:errorlint // a wrapped EOF is a failure, not the end
 			yield(nil, err)

@@ -64,7 +64,7 @@ func compareTwoLogs(c *cli.Context) error {
 		if err != nil {
 			return err
 		}
-		defer r.close()
+		defer r.Close()
 		for t := range r.traces() {
 			collector.Add(compare.Side(side), t)
 		}
@@ -75,7 +75,7 @@ func compareTwoLogs(c *cli.Context) error {
 	}
 	logs := collector.Logs(readings[0].zone)
 	var problems []error
-	if readings[0].read > 0 && readings[1].read > 0 {
+	if readings[0].Counts.Known() && readings[1].Counts.Known() {
 		problems = append(problems, printChanges(c, logs, "in "+c.Args().Get(0), "in "+c.Args().Get(1)))
 	}
 	for side, name := range []string{"BEFORE", "AFTER"} {
@@ -91,7 +91,7 @@ func compareSplit(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	defer r.close()
+	defer r.Close()
 	split, err := momentFlag(c, "split", r.zone)
 	if err != nil {
 		return err
@@ -104,7 +104,7 @@ func compareSplit(c *cli.Context) error {
 			collector.Add(compare.After, t)
 		}
 	}
-	if r.aborted() != nil || r.read == 0 {
+	if r.aborted() != nil || !r.Counts.Known() {
 		return r.verdict()
 	}
 	logs := collector.Logs(r.zone)

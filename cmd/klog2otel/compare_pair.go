@@ -52,7 +52,7 @@ func comparePair(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	defer r.close()
+	defer r.Close()
 	pair, err := findPair(r, sides)
 	if _, wrongUsage := errors.AsType[usageError](err); wrongUsage {
 		return err
@@ -67,9 +67,9 @@ func comparePair(c *cli.Context) error {
 // findPair returns no pair and no error if the reading's verdict says why.
 func findPair(r *reading, sides []*wanted) (*compare.Pair, error) {
 	// A request that is named is found whatever the filters say.
-	chosen := r.filter
-	r.filter = &filter.Filter{}
-	defer func() { r.filter = chosen }()
+	chosen := r.Filter
+	r.Filter = &filter.Filter{}
+	defer func() { r.Filter = chosen }()
 
 	var candidates compare.Candidates
 	for t := range r.traces() {
@@ -81,7 +81,7 @@ func findPair(r *reading, sides []*wanted) (*compare.Pair, error) {
 			candidates.Add(t)
 		}
 	}
-	if r.aborted() != nil || r.read == 0 {
+	if r.aborted() != nil || !r.Counts.Known() {
 		return nil, nil
 	}
 	for _, side := range sides {

@@ -26,7 +26,7 @@ func convert(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	defer r.close()
+	defer r.Close()
 	out, err := openOutput(c, r)
 	if err != nil {
 		return err

@@ -11,6 +11,7 @@ import (
 
 	"github.com/klog2otel/klog2otel/internal/otlp/deliver"
 	"github.com/klog2otel/klog2otel/internal/pipeline/engine"
+	"github.com/klog2otel/klog2otel/internal/pipeline/filter"
 )
 
 const readingCategory = "Reading:"
@@ -26,7 +27,7 @@ func engineFlags() []cli.Flag {
 
 func engineOptions(c *cli.Context) (options engine.Options, err error) {
 	if name := c.String("timezone"); name != "" {
-		if options.Location, err = engine.ParseZone(name); err != nil {
+		if options.Location, err = filter.ParseZone(name); err != nil {
 			return options, flagError("timezone", err)
 		}
 	}
@@ -46,8 +47,7 @@ func engineOptions(c *cli.Context) (options engine.Options, err error) {
 	pairs[service] = cmp.Or(c.String("service"), pairs[service])
 	for key, value := range pairs {
 		if value != "" {
-			// One invalid byte would make a whole batch unsendable.
-			options.Resource = append(options.Resource, attribute.String(strings.ToValidUTF8(key, "\uFFFD"), strings.ToValidUTF8(value, "\uFFFD")))
+			options.Resource = append(options.Resource, attribute.String(key, value))
 		}
 	}
 	return options, nil

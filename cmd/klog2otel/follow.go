@@ -16,7 +16,6 @@ import (
 	"github.com/klog2otel/klog2otel/internal/pipeline/follow"
 	"github.com/klog2otel/klog2otel/internal/pipeline/metrics"
 	"github.com/klog2otel/klog2otel/internal/source/state"
-	"github.com/klog2otel/klog2otel/spans"
 )
 
 func followCommand() *cli.Command {
@@ -33,6 +32,10 @@ func followCommand() *cli.Command {
 			&cli.StringFlag{Name: "state", TakesFile: true, Usage: "record in `FILE` what the receiver has acknowledged, and resume there"},
 			&cli.StringFlag{Name: "from", Value: "start", Usage: "with no state yet, begin at the `start` or the end of the files that are there"},
 			&cli.StringFlag{Name: "listen", Usage: "serve /metrics, /healthz and /readyz at `ADDR`, such as 127.0.0.1:9464"},
+			&cli.DurationFlag{
+				Name: "join-window", Value: follow.DefaultWindow,
+				Usage: "with several logs, let a request wait this `DURATION` for its lines in the others",
+			},
 			&cli.StringFlag{Name: "shift", Usage: "move the traces by a `DURATION`; they get other ids"},
 		}, filterFlags(), engineFlags(), sendFlags()),
 		Action: runFollow,
@@ -61,10 +64,7 @@ func runFollow(c *cli.Context) error {
 		config.Log.Info("listening", "address", listener.Addr().String())
 	}
 	tuneGC(favourMemory)
-	if err = follow.Run(c.Context, config); errors.Is(err, follow.ErrNoBlock) {
-		return fmt.Errorf("%w. %s (and a compressed log needs zcat)", err, verbosityAdvice)
-	}
-	return err
+	return follow.Run(c.Context, config)
 }
 
 func followConfig(c *cli.Context) (config follow.Config, err error) {
@@ -79,21 +79,17 @@ func followConfig(c *cli.Context) (config follow.Config, err error) {
 	if !config.FromEnd && c.String("from") != "start" {
 		return config, flagError("from", fmt.Errorf("%q is neither start nor end", c.String("from")))
 	}
-	shift, err := time.ParseDuration(cmp.Or(c.String("shift"), "0"))
-	if err != nil {
+	if config.Window = c.Duration("join-window"); config.Window < 0 || config.Window > time.Minute {
+		return config, flagError("join-window", errors.New("it must be from 0s to 1m"))
+	}
+	if config.Shift, err = time.ParseDuration(cmp.Or(c.String("shift"), "0")); err != nil {
 		return config, flagError("shift", errors.New("follow takes only a duration like 48h: a log that grows has no end to move to now"))
 	}
 	if config.Options, err = engineOptions(c); err != nil {
 		return config, err
 	}
-	filter, err := newFilter(c, cmp.Or(config.Options.Location, time.UTC))
-	if err != nil {
+	if config.Filter, err = newFilter(c, cmp.Or(config.Options.Location, time.UTC)); err != nil {
 		return config, err
-	}
-	config.Choose = func(t *spans.Trace) bool {
-		chosen := filter.Match(t)
-		t.Shift(shift)
-		return chosen
 	}
 	return config, addFollowedPaths(c, &config)
 }

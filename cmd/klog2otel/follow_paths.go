@@ -17,9 +17,11 @@ import (
 
 // addFollowedPaths sorts the arguments into patterns and pipes.
 func addFollowedPaths(c *cli.Context, config *follow.Config) error {
-	paths, err := withStdin(c, c.Args().Slice())
-	if err != nil {
+	paths := c.Args().Slice()
+	if len(paths) == 0 && !isPiped(c) {
 		return usage("give a PATH, or pipe a log in")
+	} else if len(paths) == 0 {
+		paths = []string{input.Stdin}
 	}
 	for _, given := range slices.Compact(slices.Sorted(slices.Values(paths))) {
 		switch info, err := os.Stat(given); {

@@ -26,7 +26,7 @@ func readTraces(t *testing.T, args ...string) (traces []*spans.Trace) {
 		if err != nil {
 			return err
 		}
-		defer r.close()
+		defer r.Close()
 		traces = slices.Collect(r.traces())
 		return r.verdict()
 	}}

@@ -33,7 +33,7 @@ func openOutput(c *cli.Context, r *reading) (*destination, error) {
 		}
 		return &destination{Writer: c.App.Writer}, nil
 	}
-	if target, err := os.Stat(path); err == nil && r.set.Holds(target) {
+	if target, err := os.Stat(path); err == nil && r.Holds(target) {
 		return nil, flagError("output", fmt.Errorf("%s is among the logs being read", path))
 	}
 	file, err := output.Create(path)

@@ -8,20 +8,19 @@ import (
 	"time"
 
 	"github.com/klog2otel/klog2otel/internal/render/term"
-	"github.com/klog2otel/klog2otel/internal/source/input"
 )
 
 // A progress draws a bar while logs are read, if standard error is a terminal.
 type progress struct {
 	terminal *os.File // nil for no bar
-	set      *input.Set
+	read     func() (done, total int64)
 
 	// status, if set, follows the bar. Any goroutine may set it.
 	status atomic.Pointer[string]
 }
 
-func newProgress(stderr io.Writer, set *input.Set) *progress {
-	p := &progress{set: set}
+func newProgress(stderr io.Writer, read func() (done, total int64)) *progress {
+	p := &progress{read: read}
 	if file, ok := stderr.(*os.File); ok && term.IsTerminal(file) && os.Getenv("TERM") != "dumb" {
 		p.terminal = file
 	}
@@ -53,10 +52,10 @@ func (p *progress) start() (stop func()) {
 
 func (p *progress) line() string {
 	const barWidth = 24
-	done := p.set.Done.Load()
+	done, total := p.read()
 	line := fmt.Sprintf("%.1f MB read", float64(done)/1e6)
-	if p.set.Size > 0 {
-		fraction := min(1, float64(done)/float64(p.set.Size))
+	if total > 0 {
+		fraction := min(1, float64(done)/float64(total))
 		_, bar := term.Bar(0, fraction, barWidth)
 		line = fmt.Sprintf("[%s] %3.0f%%  %s", term.Pad(bar, barWidth), 100*fraction, line)
 	}

@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"iter"
@@ -12,12 +13,12 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/klog2otel/klog2otel/internal/evidence/etcdlog"
-	"github.com/klog2otel/klog2otel/internal/pipeline/engine"
-	"github.com/klog2otel/klog2otel/internal/pipeline/filter"
-	"github.com/klog2otel/klog2otel/internal/pipeline/load"
+	"github.com/klog2otel/klog2otel/internal/analysis/stats"
+	"github.com/klog2otel/klog2otel/internal/evidence"
+	"github.com/klog2otel/klog2otel/internal/pipeline/batch"
 	"github.com/klog2otel/klog2otel/internal/render/term"
 	"github.com/klog2otel/klog2otel/internal/source/input"
+	"github.com/klog2otel/klog2otel/internal/words"
 	"github.com/klog2otel/klog2otel/spans"
 )
 
@@ -25,130 +26,135 @@ import (
 // reads logs to their end.
 func batchFlags(own ...cli.Flag) []cli.Flag {
 	return slices.Concat(own, filterFlags(), engineFlags(), []cli.Flag{
-		&cli.StringSliceFlag{Name: "audit-log", Category: readingCategory, TakesFile: true, Usage: "add users, statuses, and slow requests that printed no block, from the audit log at `PATH`"},
-		&cli.StringSliceFlag{Name: "etcd-log", Category: readingCategory, TakesFile: true, Usage: "add etcd's own spans and warnings from its log at `PATH`"},
-		&cli.BoolFlag{Name: "strict", Category: readingCategory, DisableDefaultText: true, Usage: "fail if there is any warning"},
+		&cli.StringSliceFlag{
+			Name: "audit-log", Category: readingCategory, TakesFile: true,
+			Usage: "read `PATH` like a LOG, and fail if it holds no audit event",
+		},
+		&cli.StringSliceFlag{
+			Name: "etcd-log", Category: readingCategory, TakesFile: true,
+			Usage: "read `PATH` like a LOG, and say if it holds none of etcd's lines",
+		},
+		&cli.BoolFlag{
+			Name: "strict", Category: readingCategory, DisableDefaultText: true, Usage: "fail if there is any warning",
+		},
 	})
+}
+
+func shiftFlag() cli.Flag {
+	return &cli.StringFlag{
+		Name: "shift", Usage: "move the traces by a `DURATION`, or with now so that the log ends now; they get other ids",
+	}
 }
 
 // A reading is a command's logs. The command ranges over traces, writes its
 // output, and returns what verdict does.
 type reading struct {
-	options engine.Options // may be changed before traces
-	noIDs   bool           // leaves Identify to a command that needs few ids
-	zone    *time.Location // for the times that the user types and reads
-	shift   time.Duration
+	*batch.Reading
+	zone *time.Location // for the times that the user types and reads
 
 	ctx      context.Context
 	stderr   io.Writer
 	strict   bool
-	filter   *filter.Filter
-	set      *input.Set
-	side     *sideLogs
 	progress *progress
 
-	etcdEvents []etcdlog.Event // in order of time
-
-	// What the last pass found.
-	counts   engine.Counts
-	read     int // traces
-	matched  int // traces that passed the filter
-	warnings warnings
-	problems []error
+	etcdWarnings []*evidence.Event
 }
 
 // openReading opens paths, or standard input if there are none. The caller
 // closes the reading.
-func openReading(c *cli.Context, paths []string) (r *reading, err error) {
-	r = &reading{ctx: c.Context, stderr: c.App.ErrWriter, strict: c.Bool("strict")}
-	if r.options, err = engineOptions(c); err != nil {
+func openReading(c *cli.Context, paths []string) (*reading, error) {
+	options, err := engineOptions(c)
+	if err != nil {
 		return nil, err
 	}
-	r.zone = cmp.Or(r.options.Location, time.UTC)
-	if r.filter, err = newFilter(c, r.zone); err != nil {
+	zone := cmp.Or(options.Location, time.UTC)
+	filter, err := newFilter(c, zone)
+	if err != nil {
 		return nil, err
 	}
+	var shift time.Duration
 	toNow := c.String("shift") == "now"
 	if c.IsSet("shift") && !toNow {
-		if r.shift, err = time.ParseDuration(c.String("shift")); err != nil {
+		if shift, err = time.ParseDuration(c.String("shift")); err != nil {
 			return nil, flagError("shift", fmt.Errorf("%q is neither now nor a duration like 48h", c.String("shift")))
 		}
 	}
-	if paths, err = withStdin(c, paths); err != nil {
+	inputs, err := inputsOf(c, paths)
+	if err != nil {
 		return nil, err
 	}
-	r.side = readSideLogs(c, r.options.Resource)
-	r.etcdEvents = r.side.etcdEvents()
-	r.set = input.Open(paths, input.Options{Stdin: c.App.Reader, Twice: toNow || needsTypical(c)})
-	r.progress = newProgress(r.stderr, r.set)
+	inputs.Twice = toNow || needsTypical(c)
+
+	r := &reading{Reading: batch.Open(inputs), zone: zone, ctx: c.Context, stderr: c.App.ErrWriter, strict: c.Bool("strict")}
+	r.Options, r.Filter, r.Shift, r.progress = options, filter, shift, newProgress(r.stderr, r.Progress)
 	if toNow {
-		r.shiftToNow()
+		defer r.progress.start()()
+		r.ShiftToNow(r.ctx)
 	}
 	return r, nil
 }
 
-// withStdin returns standard input's path if there is no other and it is piped.
-func withStdin(c *cli.Context, paths []string) ([]string, error) {
-	file, isFile := c.App.Reader.(*os.File)
-	taken := slices.Contains(slices.Concat(c.StringSlice("audit-log"), c.StringSlice("etcd-log")), input.Stdin)
-	switch {
-	case len(paths) > 0:
-		return paths, nil
-	case !taken && (!isFile || !term.IsTerminal(file)):
-		return []string{input.Stdin}, nil
-	case c.IsSet("audit-log"):
-		return nil, nil
+// inputsOf adds standard input if no LOG is given and one may be piped in.
+func inputsOf(c *cli.Context, paths []string) (batch.Inputs, error) {
+	inputs := batch.Inputs{
+		Paths: paths, AuditLogs: c.StringSlice("audit-log"), EtcdLogs: c.StringSlice("etcd-log"), Stdin: c.App.Reader,
 	}
-	return nil, usage("give a LOG, or pipe one in")
+	switch named := slices.Concat(inputs.AuditLogs, inputs.EtcdLogs); {
+	case len(paths) > 0:
+	case len(named) > 0:
+		inputs.MayUseStdin = isPiped(c) && !slices.Contains(named, input.Stdin)
+	case isPiped(c):
+		inputs.Paths = []string{input.Stdin}
+	default:
+		return inputs, usage("give a LOG, or pipe one in")
+	}
+	return inputs, nil
 }
 
-func (r *reading) close() { r.set.Close() }
-
-func shiftFlag() cli.Flag {
-	return &cli.StringFlag{Name: "shift", Usage: "move the traces by a `DURATION`, or with now so that the log ends now; they get other ids"}
+func isPiped(c *cli.Context) bool {
+	file, isFile := c.App.Reader.(*os.File)
+	return !isFile || !term.IsTerminal(file)
 }
 
-func (r *reading) shiftToNow() {
-	var end time.Time
-	for t := range r.traces() {
-		if t.Root.End.After(end) {
-			end = t.Root.End
+// keepEtcdWarnings is for the commands that summarise.
+func (r *reading) keepEtcdWarnings() {
+	r.Observer.Event = func(event *evidence.Event) {
+		if stats.IsEtcdWarning(event) {
+			r.etcdWarnings = append(r.etcdWarnings, event)
 		}
 	}
-	if !end.IsZero() {
-		r.shift = time.Since(end).Truncate(time.Millisecond)
-	}
 }
 
-// traces reads the logs, and yields the traces that pass the filter.
+// traces reads the logs under a progress bar, and yields the traces that pass the filter.
 func (r *reading) traces() iter.Seq[*spans.Trace] {
 	return func(yield func(*spans.Trace) bool) {
-		ctx, stop := context.WithCancel(r.ctx)
-		defer stop()
-		r.set.Done.Store(0)
 		defer r.progress.start()()
-		r.read, r.matched = 0, 0
-		r.side.begin(&r.warnings)
-		for _, file := range r.set.Skipped {
-			r.warnings.add(engine.Warning{File: file.Path, Cause: file.Cause})
-		}
-		pass := func(t *spans.Trace) {
-			if !r.noIDs || len(r.filter.IDs) > 0 {
-				t.Identify() // only now, since the side logs change spans
-			}
-			if r.read++; ctx.Err() != nil || !r.filter.Match(t) {
-				return
-			}
-			r.matched++
-			t.Shift(r.shift)
-			if r.ambiguity() != nil || !yield(t) {
-				stop()
-			}
-		}
-		e := &engine.Engine{Batch: true, NoIDs: true, Warn: r.warnings.add, Trace: func(t *spans.Trace) { pass(r.side.enrich(t)) }}
-		r.problems = slices.Concat(r.side.problems, r.set.Problems, load.Run(ctx, r.set, r.options, e))
-		r.side.unjoined(pass)
-		r.counts = e.Counts
-		r.counts.Ambiguous += r.side.ambiguous
+		r.Traces(r.ctx)(yield)
 	}
+}
+
+// aborted returns why the traces read are not fit to show, if they are not.
+func (r *reading) aborted() error {
+	if r.ctx.Err() != nil {
+		return errors.New("interrupted")
+	}
+	if err := r.Ambiguity(); err != nil {
+		return flagError("id", err)
+	}
+	return nil
+}
+
+// verdict prints the warnings, then the closing counts with the command's own
+// among them, and returns why the command has failed, if it has.
+func (r *reading) verdict(own ...string) error {
+	if err := r.aborted(); err != nil {
+		return err
+	}
+	for _, line := range r.Closing(own...) {
+		fmt.Fprintln(r.stderr, term.Safe(line))
+	}
+	if r.strict && r.Warnings.Count > 0 {
+		return errors.Join(r.Err(), fmt.Errorf("%s, and --strict is given", words.Count(r.Warnings.Count, "warning")))
+	}
+	return r.Err()
 }

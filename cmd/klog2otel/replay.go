@@ -46,7 +46,7 @@ func replay(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	defer r.close()
+	defer r.Close()
 	sender, err := openSender(c.Context, c, progressPolicy(r.progress))
 	if err != nil {
 		return err

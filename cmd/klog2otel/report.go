@@ -41,7 +41,7 @@ func writeReport(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	defer r.close()
+	defer r.Close()
 	out, err := openOutput(c, r)
 	if err != nil {
 		return err
@@ -49,21 +49,22 @@ func writeReport(c *cli.Context) error {
 	defer out.discard()
 
 	builder := report.New(cmp.Or(top, report.MaxRequests))
-	r.options.KeepText = true
+	r.KeepText = true
+	r.keepEtcdWarnings()
 	for t := range r.traces() {
 		builder.Add(t)
 	}
-	if r.aborted() != nil || r.read == 0 {
+	if r.aborted() != nil || !r.Counts.Known() {
 		return r.verdict()
 	}
 	err = builder.Write(out, report.About{
 		Title:   cmp.Or(strings.Join(slices.Concat(c.Args().Slice(), c.StringSlice("audit-log")), ", "), "standard input"),
-		Filters: typedFilters(c), Warnings: r.warnings.count + len(r.problems), Zone: r.zone, Events: r.etcdEvents,
+		Filters: typedFilters(c), Warnings: r.Warnings.Count + len(r.Problems), Zone: r.zone, Events: r.etcdWarnings,
 	})
 	if err != nil {
 		return err
 	}
-	if builder.Listed() < r.matched {
+	if builder.Listed() < r.Counts.Chosen {
 		return out.finish(c.Context, r.verdict(fmt.Sprintf("the %d slowest listed", builder.Listed())))
 	}
 	return out.finish(c.Context, r.verdict())

@@ -34,7 +34,7 @@ func show(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	defer r.close()
+	defer r.Close()
 
 	ranking := stats.NewSlowestTraces(top)
 	for t := range r.traces() {
@@ -51,7 +51,7 @@ func show(c *cli.Context) error {
 			return err
 		}
 	}
-	if len(slowest) < r.matched {
+	if len(slowest) < r.Counts.Chosen {
 		return r.verdict(fmt.Sprintf("the %d slowest shown", len(slowest)))
 	}
 	return r.verdict()

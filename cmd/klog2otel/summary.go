@@ -41,10 +41,11 @@ func summary(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	defer r.close()
+	defer r.Close()
 
 	tuneGC(favourSpeed)
-	r.noIDs = true
+	r.NoIDs = true
+	r.keepEtcdWarnings()
 	collector := stats.Collector{By: attribute.Key(c.String("by")), Slowest: slowest}
 	by := filter.KeySearch{Key: collector.By}
 	for t := range r.traces() {
@@ -52,10 +53,10 @@ func summary(c *cli.Context) error {
 		collector.Add(t)
 	}
 	// With a key that no span has, "No slow requests" would be a false all-clear.
-	if r.aborted() != nil || r.read == 0 || r.matched == 0 && r.filter.LacksKey() && c.String("format") != "json" {
+	if r.aborted() != nil || !r.Counts.Known() || r.Counts.Chosen == 0 && r.Filter.LacksKey() && c.String("format") != "json" {
 		return r.verdict()
 	}
-	s := collector.Summary(r.etcdEvents, r.zone)
+	s := collector.Summary(r.etcdWarnings, r.zone)
 	if err := printResult(c, s, view.Summary(s, long, short)); err != nil {
 		return err
 	}

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"time"
 
+	"go.opentelemetry.io/otel/trace"
+
 	"github.com/klog2otel/klog2otel/spans"
 )
 
@@ -55,6 +57,9 @@ func AppendTimeline(timeline []Stretch, root *spans.Span) []Stretch {
 func OwnCause(root *spans.Span) spans.Cause {
 	if IsWebhook(root) {
 		return spans.Webhook
+	}
+	if root.Kind == trace.SpanKindServer && !IsRequest(root) { // a call that the database served
+		return spans.Etcd
 	}
 	return cmp.Or(meaningOf(root.Name, setting{span: root, generation: newest}).cause, spans.Unknown)
 }

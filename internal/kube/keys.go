@@ -21,6 +21,20 @@ const (
 	JoinedByKey     = "key-and-time"
 )
 
+// The attributes of requests that printed no block.
+const (
+	KeyProxied  attribute.Key = "klog.proxied"  // an aggregated API server answered
+	KeyWebhooks attribute.Key = "klog.webhooks" // those that a figure adds up, if several
+)
+
+// The attributes of span events.
+const (
+	KeyEventMS       attribute.Key = "klog.duration_ms"
+	KeyEventSubject  attribute.Key = "klog.subject"
+	KeyEventMessage  attribute.Key = "klog.message"
+	KeyEventReporter attribute.Key = "klog.reporter" // its pod or host
+)
+
 // PrintedName returns the span's name as the log has it.
 func PrintedName(s *spans.Span) string { return s.Attribute(spans.KeyName).AsString() }
 

@@ -4,8 +4,6 @@ import (
 	"strings"
 	"time"
 
-	"go.opentelemetry.io/otel/trace"
-
 	"github.com/klog2otel/klog2otel/spans"
 )
 
@@ -27,7 +25,7 @@ func MethodOf(handler string) string {
 }
 
 // IsRequest reports whether root is a handler's: something a client asked for.
-func IsRequest(root *spans.Span) bool { return root.Kind == trace.SpanKindServer }
+func IsRequest(root *spans.Span) bool { return (&spans.Trace{Root: root}).IsRequest() }
 
 // HandlerName returns "Update" for the request "Update leases", and "" for a
 // span that is no request.

@@ -10,6 +10,9 @@ import (
 // WebhookServes reports whether a webhook's block names the operation and the
 // resource of a request.
 func WebhookServes(webhook, request *spans.Span) bool {
+	if IsConversion(webhook) {
+		return conversionServes(webhook, request)
+	}
 	operation := strings.ToUpper(HandlerName(request))
 	if operation == "PATCH" {
 		operation = "UPDATE"
@@ -21,6 +24,31 @@ func WebhookServes(webhook, request *spans.Span) bool {
 	groupVersion, resource, _ := strings.Cut(webhook.Attribute("resource").AsString(), ", Resource=")
 	return resource == t.Resource && strings.HasPrefix(groupVersion, t.Group+"/") &&
 		webhook.Attribute("subresource").AsString() == t.Subresource
+}
+
+// IsConversion reports whether s is a call to a custom resource's conversion webhook.
+func IsConversion(s *spans.Span) bool { return PrintedName(s) == "Call conversion webhook" }
+
+// conversionServes lets a write convert to any version, since it also needs the stored one.
+func conversionServes(call, request *spans.Span) bool {
+	t, path := TargetOf(request), request.Attribute(spans.KeyPath).AsString()
+	return call.Attribute("custom-resource-definition").AsString() == t.Resource+"."+t.Group &&
+		(MethodOf(HandlerName(request)) != "GET" ||
+			strings.HasPrefix(path, "/apis/"+call.Attribute("desired-api-version").AsString()+"/"))
+}
+
+// FillsCache reports whether a block lists the whole key that a watch cache holds.
+func FillsCache(call *spans.Span, cacheKey string) bool {
+	key := strings.TrimSuffix(call.Attribute(spans.KeyEtcdKey).AsString(), "/")
+	return strings.HasPrefix(call.Name, "List") && key != "" && key == strings.TrimSuffix(cacheKey, "/")
+}
+
+// MayBeStorage reports whether a span that names no cause may have been waiting for etcd.
+func MayBeStorage(s *spans.Span) bool {
+	name := PrintedName(s)
+	return (CauseOf(s) == "" || CauseOf(s) == spans.Unknown) && (strings.HasSuffix(name, " etcd3") ||
+		strings.HasPrefix(name, "Write to database call") || name == "Object stored in database" ||
+		name == "Object deleted from database" || name == "cacher.Get")
 }
 
 // StorageServes reports whether a block of etcd, the cache or the response

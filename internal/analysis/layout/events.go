@@ -6,6 +6,7 @@ import (
 
 	"go.opentelemetry.io/otel/attribute"
 
+	"github.com/klog2otel/klog2otel/internal/kube"
 	"github.com/klog2otel/klog2otel/spans"
 )
 
@@ -20,9 +21,9 @@ type Event struct {
 func eventsOf(s *spans.Span, origin time.Time) (events []Event) {
 	for _, e := range s.Events {
 		attributes := attribute.NewSet(slices.Clone(e.Attributes)...) // NewSet sorts its argument
-		subject, _ := attributes.Value("klog.subject")
-		message, _ := attributes.Value("klog.message")
-		took, _ := attributes.Value("klog.duration_ms")
+		subject, _ := attributes.Value(kube.KeyEventSubject)
+		message, _ := attributes.Value(kube.KeyEventMessage)
+		took, _ := attributes.Value(kube.KeyEventMS)
 
 		i := slices.IndexFunc(events, func(other Event) bool {
 			return other.Name == e.Name && other.Subject == subject.AsString()

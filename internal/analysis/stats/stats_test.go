@@ -13,14 +13,14 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/klog2otel/klog2otel/internal/analysis/stats"
-	"github.com/klog2otel/klog2otel/internal/evidence/etcdlog"
+	"github.com/klog2otel/klog2otel/internal/evidence"
 	"github.com/klog2otel/klog2otel/internal/testing/testlog"
 	"github.com/klog2otel/klog2otel/spans"
 )
 
 type request = testlog.Request
 
-func summarise(traces []*spans.Trace, events ...etcdlog.Event) *stats.Summary {
+func summarise(traces []*spans.Trace, events ...*evidence.Event) *stats.Summary {
 	c := stats.Collector{Slowest: 3}
 	for _, trace := range traces {
 		c.Add(trace)
@@ -100,9 +100,9 @@ func TestOnlyLeaderLeasesAreCalledOut(t *testing.T) {
 }
 
 func TestEtcdWarningsGoWithTheirStall(t *testing.T) {
-	event := func(at int, what string, took time.Duration) etcdlog.Event {
+	event := func(at int, what string, took time.Duration) *evidence.Event {
 		when := testlog.Epoch.Add(time.Duration(at) * time.Millisecond)
-		return etcdlog.Event{Time: when, What: what, Took: took}
+		return &evidence.Event{Entry: evidence.Entry{Start: when.Add(-took), End: when}, Kind: evidence.Kind(strings.ReplaceAll(what, " ", "-"))}
 	}
 	s := summarise(testlog.Traces(t, testlog.Write(append(stall(0), stall(20_000)...)...)),
 		event(-60_000, "leader elected", 0), event(1000, "slow fdatasync", time.Second),

@@ -11,6 +11,7 @@ import (
 
 	"github.com/klog2otel/klog2otel/internal/parse/block"
 	"github.com/klog2otel/klog2otel/internal/parse/unwrap"
+	"github.com/klog2otel/klog2otel/internal/source"
 )
 
 const (
@@ -46,7 +47,7 @@ type Assembler struct {
 	openBytes    int
 	begun        int
 	previous     string // the last piece's text
-	previousFrom unwrap.Source
+	previousFrom source.Process
 	spare        *partial // closed, and kept for its memory
 }
 
@@ -68,16 +69,16 @@ func (p *partial) hasHeader() bool { return p.pieces[0].Kind == block.Header }
 // Add takes the next piece.
 func (a *Assembler) Add(piece *block.Piece, origin *unwrap.Origin) {
 	p := a.find(piece, origin)
-	if piece.Text == a.previous && origin.Source == a.previousFrom && a.isEcho(p, piece) {
+	if piece.Text == a.previous && origin.Process == a.previousFrom && a.isEcho(p, piece) {
 		return
 	}
-	a.previous, a.previousFrom = piece.Text, origin.Source
+	a.previous, a.previousFrom = piece.Text, origin.Process
 	if p != nil && !p.accepts(piece) {
 		a.close(p)
 		p = nil
 	}
 	if piece.Kind == block.Header && piece.Zoned {
-		a.closeOldStyle(origin.Source)
+		a.closeOldStyle(origin.Process)
 	}
 	if p == nil {
 		p = a.begin(piece.Number, origin)
@@ -103,7 +104,7 @@ func (a *Assembler) find(piece *block.Piece, origin *unwrap.Origin) (found *part
 	for _, p := range slices.Backward(a.open) {
 		switch {
 		case p.number != piece.Number:
-		case p.origin.Source == origin.Source:
+		case p.origin.Process == origin.Process:
 			return p
 		case piece.Kind == block.Header && p.hasHeader():
 		case found == nil || piece.Kind == block.End && p.pieces[0].EndsWith(piece):
@@ -141,9 +142,9 @@ func (p *partial) accepts(piece *block.Piece) bool {
 
 // closeOldStyle ends the source's block of the generation that need not print
 // END: klog writes a block in one go, so the next header shows that it is over.
-func (a *Assembler) closeOldStyle(source unwrap.Source) {
+func (a *Assembler) closeOldStyle(source source.Process) {
 	for _, p := range slices.Backward(a.open) {
-		if p.pieces[0].Zoned && p.origin.Source == source {
+		if p.pieces[0].Zoned && p.origin.Process == source {
 			a.close(p)
 			return
 		}

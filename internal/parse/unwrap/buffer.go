@@ -17,6 +17,8 @@ type buffer struct {
 	Record
 	open    bool
 	spilled bool // the record's beginning has been handed on
+	// bodiesAt is where an audit event's bodies were dropped, or 0.
+	bodiesAt int
 }
 
 // add appends a fragment, and spills the beginning of a record that outgrows
@@ -28,7 +30,7 @@ func (b *buffer) add(fragment Record, spill func(Record)) {
 	for text := fragment.Text; len(text) > 0; {
 		n := min(len(text), maxRecord-len(b.Text))
 		b.Text, text = append(b.Text, text[:n]...), text[n:]
-		if len(b.Text) == maxRecord {
+		if len(b.Text) == maxRecord && !b.dropBodies() {
 			head := b.Record
 			head.Text = b.Text[:harmlessCut(b.Text)]
 			spill(head)
@@ -40,7 +42,10 @@ func (b *buffer) add(fragment Record, spill func(Record)) {
 // take empties the buffer. The record is valid until the next add.
 func (b *buffer) take() Record {
 	record := b.Record
-	b.Text, b.open, b.spilled = b.Text[:0], false, false
+	if b.bodiesAt > 0 {
+		record.Text = b.withoutBodies()
+	}
+	b.Text, b.open, b.spilled, b.bodiesAt = b.Text[:0], false, false, 0
 	return record
 }
 
@@ -54,6 +59,9 @@ func harmlessCut(text []byte) int {
 	}
 	if i := bytes.Index(tail, []byte("Trace[")); i >= 0 {
 		return half + i
+	}
+	if i := bytes.Index(tail, []byte("},{")); i >= 0 {
+		return half + i + len("},")
 	}
 	// A header's prefix, or a line that explains a block, may be arriving.
 	return len(text) - maxContext

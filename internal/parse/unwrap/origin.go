@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/klog2otel/klog2otel/internal/parse/block"
+	"github.com/klog2otel/klog2otel/internal/source"
 )
 
 // maxContext bounds the text on each side of a message that is searched for
@@ -19,8 +20,10 @@ var timeOfDay = regexp.MustCompile(`\d\d:\d\d:\d\d`)
 // An Origin is what the wrappers say about a message.
 type Origin struct {
 	Position
-	Source Source
-	Stamp  time.Time // absolute, or zero
+	Process source.Process
+	Stamp   time.Time // absolute, or zero
+	// Clock is the time of day in the klog header before a piece, or 0.
+	Clock time.Duration
 }
 
 // readPrefix learns from the words that a tool put before a plain message,
@@ -40,17 +43,17 @@ func (o *Origin) readPrefix(prefix string, coloured bool) {
 		case o.readStamp(word):
 		case strings.HasPrefix(word, "[pod/"):
 			pod, container, _ := strings.Cut(strings.TrimSuffix(word[len("[pod/"):], "]"), "/")
-			setName(&o.Source.Pod, pod)
-			setName(&o.Source.Container, container)
+			setName(&o.Process.Pod, pod)
+			setName(&o.Process.Container, container)
 		case i >= max(2, len(words)-2) && strings.HasSuffix(word, ":") && timeOfDay.MatchString(words[i-2]):
 			unit, _, _ := strings.Cut(strings.TrimSuffix(word, ":"), "[")
 			if isName(unit) && isName(words[i-1]) { // syslog: time, host, unit
-				setName(&o.Source.Host, words[i-1])
-				setName(&o.Source.Unit, unit)
+				setName(&o.Process.Host, words[i-1])
+				setName(&o.Process.Unit, unit)
 				names = nil
 			}
 		case strings.Contains(word, ".log"):
-			o.Source = SourceOfPath(strings.Clone(word)).Or(o.Source)
+			o.Process = source.OfPath(strings.Clone(word)).Or(o.Process)
 		case isName(word):
 			names = append(names, word)
 		}
@@ -65,12 +68,12 @@ func (o *Origin) readNames(names []string, coloured bool) {
 	switch {
 	case (n == 2 || n == 3) && (coloured || strings.HasPrefix(names[n-2], names[n-1]+"-")):
 		if n == 3 {
-			setName(&o.Source.Namespace, names[0])
+			setName(&o.Process.Namespace, names[0])
 		}
-		setName(&o.Source.Pod, names[n-2])
-		setName(&o.Source.Container, names[n-1])
+		setName(&o.Process.Pod, names[n-2])
+		setName(&o.Process.Container, names[n-1])
 	case n == 1 && strings.HasPrefix(names[0], "kube-apiserver-"):
-		setName(&o.Source.Instance, names[0])
+		setName(&o.Process.Instance, names[0])
 	}
 }
 
@@ -106,21 +109,21 @@ func (o *Origin) readPair(key, value string) {
 	key = strings.TrimPrefix(strings.TrimPrefix(strings.ToLower(key), "kubernetes."), "k8s.")
 	switch key {
 	case "pod", "pod_name", "podname", "pod.name":
-		setName(&o.Source.Pod, value)
+		setName(&o.Process.Pod, value)
 	case "namespace", "namespace_name", "podnamespace", "namespace.name":
-		setName(&o.Source.Namespace, value)
+		setName(&o.Process.Namespace, value)
 	case "container", "container_name", "containername", "container.name":
-		setName(&o.Source.Container, value)
+		setName(&o.Process.Container, value)
 	case "host", "hostname", "_hostname", "host.name", "node", "node_name", "nodename", "node.name", "computer":
-		setName(&o.Source.Host, value)
+		setName(&o.Process.Host, value)
 	case "syslog_identifier":
-		setName(&o.Source.Unit, value)
+		setName(&o.Process.Unit, value)
 	case "unit", "_systemd_unit":
-		if o.Source.Unit == "" {
-			setName(&o.Source.Unit, strings.TrimSuffix(value, ".service"))
+		if o.Process.Unit == "" {
+			setName(&o.Process.Unit, strings.TrimSuffix(value, ".service"))
 		}
 	case "logstreamname", "logstream", "@logstream":
-		setName(&o.Source.Instance, value)
+		setName(&o.Process.Instance, value)
 	case "ts", "time", "timestamp", "@timestamp", "timegenerated", "__realtime_timestamp":
 		if !o.readStamp(value) {
 			o.readEpoch(value)
@@ -133,13 +136,11 @@ func (o *Origin) readStamp(word string) bool {
 	if len(word) < len("2006-01-02T15:04:05Z") || word[10] != 'T' {
 		return false
 	}
-	for _, layout := range [...]string{time.RFC3339, "2006-01-02T15:04:05Z0700"} {
-		if stamp, err := time.Parse(layout, word); err == nil {
-			o.Stamp = stamp
-			return true
-		}
+	stamp, precision := ParseTime(word)
+	if precision == Absolute {
+		o.Stamp = stamp
 	}
-	return false
+	return precision == Absolute
 }
 
 // readEpoch takes a Unix time in seconds or any finer unit.
@@ -197,4 +198,14 @@ func cutKlogHeader(before string) (prefix, header string) {
 		}
 	}
 	return before, ""
+}
+
+// readClock learns from the klog header that before ends with, if it does, and
+// returns what precedes that.
+func (o *Origin) readClock(before string) (prefix string) {
+	prefix, header := cutKlogHeader(before)
+	if header != "" {
+		o.Clock, _ = block.ParseClock(header[len("I1225 "):])
+	}
+	return prefix
 }

@@ -6,6 +6,8 @@ import (
 	"strings"
 	"unicode/utf16"
 	"unicode/utf8"
+
+	"github.com/klog2otel/klog2otel/internal/parse/fields"
 )
 
 // A quoting is the way in which a wrapper protects the text of a string.
@@ -59,23 +61,8 @@ func (q quoting) decode(text string) (inner, after string) {
 	}
 }
 
-// stringEnd returns the offset of the first quotation mark that is not escaped,
-// or len(text).
-func stringEnd(text string) int {
-	for from := 0; ; from++ {
-		i := strings.IndexByte(text[from:], '"')
-		if i < 0 {
-			return len(text)
-		}
-		from += i
-		if backslashes := from - len(strings.TrimRight(text[:from], `\`)); backslashes%2 == 0 {
-			return from
-		}
-	}
-}
-
 func decodeBackslashes(text string) (inner, after string) {
-	end := stringEnd(text)
+	end := fields.StringEnd(text)
 	text, after = text[:end], text[end:]
 	out := make([]byte, 0, len(text))
 	for {
@@ -116,26 +103,3 @@ func codeUnit(text string) (rune, bool) {
 
 // maxQuotings bounds how many strings deep a message is looked for.
 const maxQuotings = 4
-
-// Unquote decodes text, which starts inside any number of strings, until its
-// first quotation mark is a plain one.
-func Unquote(text string) string {
-	for range maxQuotings {
-		mark := firstMark(text)
-		if mark < 0 || quotingOf(text[mark:]) == plain {
-			break
-		}
-		text, _ = quotingOf(text[mark:]).decode(text)
-	}
-	return text
-}
-
-// firstMark returns where the spelling of text's first quotation mark begins.
-func firstMark(text string) int {
-	for i := range len(text) {
-		if text[i] == '"' || (text[i] == '\\' || text[i] == '&') && quotingOf(text[i:min(len(text), i+32)]) != plain {
-			return i
-		}
-	}
-	return -1
-}

@@ -3,6 +3,8 @@ package unwrap
 import (
 	"bytes"
 	"time"
+
+	"github.com/klog2otel/klog2otel/internal/source"
 )
 
 // A Position is a place in a stream.
@@ -24,6 +26,9 @@ type Record struct {
 	Stamp time.Time // the container runtime's, if any
 }
 
+// A finder returns an offset inside the first thing of interest in text, or -1.
+type finder func(text []byte) int
+
 // Records splits a stream into records and hands on those in which a finder
 // finds something. Other text is searched where it lies, and never copied.
 type Records struct {
@@ -34,8 +39,8 @@ type Records struct {
 	// wantAll makes every record count as found.
 	wantAll bool
 
-	at       Position // of the line being read
-	source   Source   // what the file's path says
+	at       Position       // of the line being read
+	process  source.Process // what the file's path says
 	written  int64
 	line     buffer    // a line that the last write left unfinished
 	partials [2]buffer // unfinished runtime records, for stdout and stderr
@@ -51,7 +56,9 @@ func newRecords(emit func(Record), finders ...finder) *Records {
 
 // NextFile names the file that the following bytes come from. A line may go on
 // from the file before: some rotators cut anywhere.
-func (r *Records) NextFile(path string) { r.at.File, r.at.Line, r.source = path, 1, SourceOfPath(path) }
+func (r *Records) NextFile(path string) {
+	r.at.File, r.at.Line, r.process = path, 1, source.OfPath(path)
+}
 
 // Write takes the next bytes of the stream, cut anywhere. It never fails.
 func (r *Records) Write(p []byte) (int, error) {
@@ -155,6 +162,9 @@ func (r *Records) offer(record Record) {
 		r.emit(record)
 	}
 }
+
+// Wants reports whether a line that has text in it could matter.
+func (r *Records) Wants(text []byte) bool { return r.busy() || r.finds(text) }
 
 func (r *Records) finds(text []byte) bool {
 	for _, find := range r.finders {

@@ -1,20 +1,26 @@
-// Package unwrap finds the pieces of blocks in a log as people keep it.
+// Package unwrap finds what programs wrote in a log as people keep it.
 //
-// It has no reader for any one vendor. [Records] undoes how lines were cut,
-// and a [Scanner] decodes the strings that a piece lies in and learns its
-// source and time from whatever surrounds it.
+// A wrapper is whatever a container runtime, the journal, a log service or a
+// terminal put around a line. A record is a line with its wrappers still on.
+// [Records] puts records back together where they were cut or spread out. A
+// [Scanner] takes the wrappers off, learns the process and the time from them,
+// and hands on the pieces of blocks and the lines that have a marker.
+//
+// There is no reader for any one vendor, and no line has a meaning here.
 package unwrap
 
 import (
 	"bytes"
+	"math"
 	"regexp"
 	"strings"
 	"time"
 
 	"github.com/klog2otel/klog2otel/internal/parse/block"
+	"github.com/klog2otel/klog2otel/internal/parse/fields"
 )
 
-// A Scanner turns a stream of bytes into pieces and remarks.
+// A Scanner turns a stream of bytes into pieces and lines.
 type Scanner struct {
 	*Records
 	config   Config
@@ -22,24 +28,31 @@ type Scanner struct {
 	coloured bool      // the record being read had colour codes
 	broken   *brokenPiece
 
+	queue        []queuedLine
+	queueing     bool
+	piecesPassed int // in the record being read
+
 	// These are fields so that no piece costs an allocation.
 	origin Origin
 	piece  block.Piece
+	line   Line
 }
 
 // Config says what a Scanner looks for and where it goes.
 type Config struct {
 	Piece func(*block.Piece, *Origin) // neither outlives the call
 
-	// Phrases mark the lines outside blocks that Remark receives.
-	Phrases *Phrases
-	Remark  func(Remark)
+	// Markers mark the lines that Line receives.
+	Markers *Markers
+	// Keys mark a JSON object as a program's own line, as "msg" does.
+	Keys []string
+	Line func(*Line)
 }
 
 // NewScanner returns a Scanner that is ready for Write.
 func NewScanner(config Config) *Scanner {
 	s := &Scanner{config: config}
-	s.Records = newRecords(s.record, findMarker, config.Phrases.find)
+	s.Records = newRecords(s.record, findPiece, config.Markers.find)
 	return s
 }
 
@@ -66,6 +79,19 @@ func (s *Scanner) Held() int64 {
 	return s.Records.Held()
 }
 
+// Size returns about how many bytes are held, and zero only if nothing is.
+func (s *Scanner) Size() (size int) {
+	for _, b := range s.buffers() {
+		if b.open {
+			size += 1 + len(b.Text)
+		}
+	}
+	if s.broken != nil {
+		size += s.broken.text.Len()
+	}
+	return size
+}
+
 func (s *Scanner) record(record Record) {
 	text := string(record.Text)
 	s.coloured = strings.IndexByte(text, '\x1b') >= 0
@@ -73,11 +99,13 @@ func (s *Scanner) record(record Record) {
 	if s.broken != nil && s.resume(text) {
 		return
 	}
-	s.origin = Origin{Position: record.Position, Source: s.source, Stamp: record.Stamp}
+	s.origin = Origin{Position: record.Position, Process: s.process, Stamp: record.Stamp}
 	if record.Stamp.IsZero() {
 		s.origin.Stamp = s.stamp
 	}
+	s.readLines(text)
 	s.scan(text, &s.origin, enclosure{})
+	s.flushLines(math.MaxInt)
 }
 
 var colourCode = regexp.MustCompile("\x1b\\[[0-9;]*[mK]")
@@ -111,15 +139,17 @@ func (s *Scanner) scan(text string, origin *Origin, around enclosure) {
 	for {
 		at := block.Index(text)
 		if at < 0 {
-			s.remarks(text, origin)
 			return
 		}
 		before, rest := text[:at], text[at:]
-		s.remarks(before, origin)
 		if inClientsValue(before) {
-			text = rest[stringEnd(rest):]
+			text = rest[fields.StringEnd(rest):]
 			continue
 		}
+		if around.depth == 0 || before != "" {
+			origin.Clock = 0
+		}
+		prefix := origin.readClock(before)
 		_, name := block.Opening(rest)
 		if q := quotingOf(rest[name:]); q != plain && around.depth < maxQuotings && !strings.HasPrefix(rest[name:], emptyName) {
 			var inner string
@@ -128,7 +158,7 @@ func (s *Scanner) scan(text string, origin *Origin, around enclosure) {
 			s.scan(Clean(inner), origin, around.inside(q, before))
 			continue
 		}
-		if prefix, _ := cutKlogHeader(before); len(prefix) > 1 {
+		if len(prefix) > 1 {
 			origin.readPrefix(prefix, s.coloured)
 		}
 		n, whole := block.Cut(rest)
@@ -160,6 +190,8 @@ func (s *Scanner) emit(text string, origin *Origin) {
 	if s.broken != nil && strings.HasPrefix(text, s.broken.marker) {
 		s.abandon()
 	}
+	s.flushLines(s.piecesPassed)
+	s.piecesPassed++
 	s.piece = block.Parse(text)
 	s.config.Piece(&s.piece, origin)
 }

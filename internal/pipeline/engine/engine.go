@@ -1,38 +1,88 @@
-// Package engine chains the stages of conversion:
+// Package engine is the one pipeline from bytes to traces:
 //
-//	bytes → pieces → blocks → spans → join → traces
+//	bytes → records → evidence → join → causes → ids → filter → shift
 //
-// It is fed, and it is told the time, so that one engine serves a batch run, a
-// follower and the Collector alike. It starts no goroutine and holds no lock.
+// A [Parser] turns one stream's bytes into evidence, and an [Engine] does the
+// rest for all streams together. Data passes each stage once.
+//
+// The engine is fed, and it is told the time, so that it serves the library, a
+// batch run, a follower and the Collector alike. It starts no goroutine and
+// holds no lock.
 package engine
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
-	"go.opentelemetry.io/otel/attribute"
-
+	"github.com/klog2otel/klog2otel/internal/evidence"
 	"github.com/klog2otel/klog2otel/internal/evidence/join"
 	"github.com/klog2otel/klog2otel/internal/kube"
+	"github.com/klog2otel/klog2otel/internal/pipeline/filter"
 	"github.com/klog2otel/klog2otel/spans"
 )
 
-// Options say how the text of a stream is read.
-type Options struct {
-	// Location is the zone of the log's times. If it is nil, a wrapper's stamp
-	// may reveal the zone, and otherwise it is UTC.
-	Location *time.Location
+// A Mode says when evidence has waited long enough to become a trace.
+type Mode uint8
 
-	// Resource is added to every span's, and wins over what the log says.
-	Resource []attribute.KeyValue
+const (
+	// Sequential is for one stream: when the log's own time has moved on.
+	Sequential Mode = iota
+	// Finite is for logs that are all there already: when memory is needed. So
+	// logs that fit may come in any order.
+	Finite
+	// Live is for logs that grow: when [Engine.Tick] finds that every stream has
+	// moved on, or has been quiet.
+	Live
+)
 
-	KeepText bool
+// An Engine turns any number of streams into traces. Set its fields first.
+type Engine struct {
+	Mode Mode
+	// Trace receives the traces that pass the Filter, moved by Shift.
+	Trace    func(*spans.Trace)
+	Warn     func(Warning)
+	Observer Observer
 
-	// Delay is how late a line may reach a Stream. Idle waits that much longer.
-	Delay time.Duration
+	Filter *filter.Filter // nil passes all
+	Shift  time.Duration
+	// NoIDs leaves [spans.Trace.Identify] to a caller that needs few ids.
+	NoIDs bool
+	// MaxBytes bounds the memory for evidence that waits. 0 is [DefaultMaxBytes].
+	MaxBytes int
+	// Window is how much later than another a log may be written, in Live mode.
+	// It counts while several streams are open, or always if ExpectsSeveral.
+	Window         time.Duration
+	ExpectsSeveral bool
 
-	// Realm keeps streams apart: a block only repeats one of its own realm.
-	Realm uint64
+	counts     Counts
+	joiner     *join.Joiner
+	coverage   coverage
+	calendar   calendar
+	seen       recent
+	samples    recent
+	incomplete []*join.Result
+
+	now        time.Time // of the last Tick
+	streams    []*Stream // that are open
+	opened     int
+	sent       [][]evidence.Extent // see checkpoint.go
+	sentBefore map[int]int64       // by stream
+	settled    bool                // the streams' checkpoints are up to date
+}
+
+// DefaultMaxBytes holds some 6,000 blocks or 12,000 audit events.
+const DefaultMaxBytes = 24 << 20
+
+// An Observer sees all that the logs hold, whatever the filter says, and at the
+// log's own times. Any of its functions may be nil.
+type Observer struct {
+	// Trace must keep no part of a chosen trace that a Shift would change.
+	Trace func(t *spans.Trace, chosen bool)
+	Event func(*evidence.Event)
+	// Traffic has samples if the stream's Options asked for them. They are valid
+	// only during the call.
+	Traffic func(*evidence.Traffic)
 }
 
 // A Warning is about a place in a log. The rest of the log is unharmed.
@@ -42,90 +92,186 @@ type Warning struct {
 	Cause string // one of a few fixed phrases, which quote nothing from the log
 }
 
-// Counts say what an engine has seen.
+// Counts say what an engine has seen. Only Repeats includes repeats.
 type Counts struct {
-	Blocks    int // without repeats
-	Repeats   int
-	Joined    int // blocks put under another
-	Ambiguous int // blocks and lines left unjoined because several matches fitted
-	Warnings  int
+	Blocks, AuditEvents, HTTPLines int
+	Calls                          int // of etcd or kine
+	Events                         int // less servers' starts, which every log has
+	Repeats, Warnings              int
+	Traces, Chosen                 int
+	Joins                          join.Counts
 }
 
-// An Engine turns any number of streams into traces.
-type Engine struct {
-	Trace func(*spans.Trace)
-	Warn  func(Warning)
+// Known reports whether the logs held anything that could be read.
+func (c Counts) Known() bool { return c.Blocks+c.AuditEvents+c.HTTPLines+c.Calls+c.Events > 0 }
 
-	// Batch says that the inputs are finite. An incomplete block then waits
-	// for Close, in case another input has all of it.
-	Batch bool
-
-	// NoIDs leaves [spans.Trace.Identify] to the caller.
-	NoIDs bool
-
-	Counts Counts
-
-	seen       recent
-	incomplete []*join.Block
+// Counts returns the counts so far.
+func (e *Engine) Counts() Counts {
+	counts := e.counts
+	counts.Joins = e.join().Counts
+	return counts
 }
 
-// maxIncomplete bounds the incomplete blocks that wait for a better copy.
+// Bytes estimates the memory for evidence that waits. It is zero only if none does.
+func (e *Engine) Bytes() int { return e.join().Bytes() + len(e.calendar.undated) }
+
+func (e *Engine) join() *join.Joiner {
+	if e.joiner == nil {
+		e.joiner = &join.Joiner{Emit: e.emit, Warn: e.warn, Finite: e.Mode == Finite}
+	}
+	return e.joiner
+}
+
+func (e *Engine) warn(at *evidence.Entry, cause string) {
+	if !e.wasSent(at) {
+		e.counts.Warnings++
+		e.Warn(Warning{at.File, at.Line, cause})
+	}
+}
+
+// Take takes the next item of a stream. Streams should take turns so that the
+// items come roughly in order of time.
+func (e *Engine) Take(item evidence.Item) {
+	e.settled = false
+	if item.Damage != nil {
+		e.warn(item.Entry(), item.Damage.Cause)
+		return
+	}
+	e.calendar.pass(item, e.takeDated)
+}
+
+func (e *Engine) takeDated(item evidence.Item) {
+	entry, j := item.Entry(), e.join()
+	// Traffic is handed on late, so it cannot show that a log runs backwards.
+	isPrompt := item.Traffic == nil
+	if s := e.stream(entry.Stream); s != nil && (isPrompt || entry.End.After(s.clock)) {
+		s.clock = entry.End
+	}
+	if e.admit(item) {
+		if e.coverage.add(item) {
+			e.warn(entry, outOfOrder)
+		}
+		j.Add(item)
+	}
+	if e.Mode == Sequential {
+		j.Release(e.now, func(w join.Wait) bool {
+			return entry.End.Sub(w.End) > w.For || isPrompt && w.Start.Sub(entry.End) > w.For
+		})
+	}
+	if limit := cmp.Or(e.MaxBytes, DefaultMaxBytes); j.Bytes() > limit {
+		e.coverage.shedding = true
+		j.Shed(e.now, entry.End, limit/2)
+		e.coverage.shedding = false
+	}
+}
+
+// admit counts an item and shows it to the observer. It reports whether the item
+// is new, and of use to a trace.
+func (e *Engine) admit(item evidence.Item) bool {
+	if item.Traffic != nil {
+		e.admitTraffic(item.Traffic)
+		return false
+	}
+	key, op := item.Entry().Key, item.Operation
+	if op != nil && op.Missing != "" && !e.seen.has(key) {
+		key = ^key // so that a whole copy is still new
+	}
+	switch isNew := e.seen.add(key); {
+	case !isNew:
+		e.counts.Repeats++
+		return false
+	case e.wasSent(item.Entry()):
+	case op != nil && op.Store == "":
+		e.counts.Blocks++
+	case op != nil:
+		e.counts.Calls++
+	case item.Event != nil:
+		if item.Event.Kind != evidence.ServerStarted {
+			e.counts.Events++
+		}
+		if e.Observer.Event != nil {
+			e.Observer.Event(item.Event)
+		}
+	}
+	return true
+}
+
+func (e *Engine) admitTraffic(t *evidence.Traffic) {
+	if t.Samples != nil {
+		t.Samples = slices.DeleteFunc(t.Samples, func(s evidence.Sample) bool { return !e.samples.add(s.Key) })
+		t.Requests = len(t.Samples)
+	}
+	e.coverage.add(evidence.Item{Traffic: t})
+	if t.Log == evidence.AuditLog {
+		e.counts.AuditEvents += t.Requests
+	} else {
+		e.counts.HTTPLines += t.Requests
+	}
+	if e.Observer.Traffic != nil && t.Requests > 0 {
+		e.Observer.Traffic(t)
+	}
+}
+
+// These bound the incomplete blocks that wait in case another input has all of them.
 const (
 	maxIncomplete      = 1000
 	maxIncompleteBytes = 8 << 10 // each
 )
 
-func (e *Engine) warn(w Warning) {
-	e.Counts.Warnings++
-	e.Warn(w)
-}
-
-// admit counts a block, and reports whether it is new.
-func (e *Engine) admit(b *join.Block) bool {
-	key := b.Key
-	if b.Missing != "" && !e.seen.has(key) {
-		key = ^key // so that a whole copy is still new
-	}
-	if !e.seen.add(key) {
-		e.Counts.Repeats++
-		return false
-	}
-	e.Counts.Blocks++
-	return true
-}
-
-func (e *Engine) emit(b *join.Block) {
-	if !e.Batch || b.Missing == "" || b.Bytes > maxIncompleteBytes {
-		e.finish(b)
+func (e *Engine) emit(r *join.Result) {
+	e.coverage.release(r.Anchor)
+	e.rememberSent(r)
+	op := r.Anchor.Operation
+	if e.Mode == Live || op == nil || op.Missing == "" || op.Bytes > maxIncompleteBytes {
+		e.finish(r)
 		return
 	}
-	if e.incomplete = append(e.incomplete, b); len(e.incomplete) > maxIncomplete {
+	if e.incomplete = append(e.incomplete, r); len(e.incomplete) > maxIncomplete {
 		e.finish(e.incomplete[0])
 		e.incomplete = slices.Delete(e.incomplete, 0, 1)
 	}
 }
 
-func (e *Engine) finish(b *join.Block) {
-	if b.Missing != "" {
-		if e.seen.has(b.Key) {
-			e.Counts.Blocks--
-			e.Counts.Repeats++
+// finish runs the stages after the join.
+func (e *Engine) finish(r *join.Result) {
+	if e.wasSent(r.Anchor.Entry()) {
+		return
+	}
+	if op := r.Anchor.Operation; op != nil && op.Missing != "" {
+		if e.seen.has(op.Key) {
+			e.counts.Blocks--
+			e.counts.Repeats++
 			return
 		}
-		e.warn(Warning{b.Origin.File, b.Origin.Line, "block is incomplete: " + b.Missing})
+		e.warn(&op.Entry, "block is incomplete: "+op.Missing)
 	}
-	t := &spans.Trace{Root: b.Root, File: b.Origin.File, Line: b.Origin.Line, Text: b.Text}
-	kube.Finish(t, kube.Shares(t.Root))
-	if !e.NoIDs {
+	t := r.Trace
+	kube.Finish(t, r.Shares())
+	if !e.NoIDs || e.Filter != nil && len(e.Filter.IDs) > 0 {
 		t.Identify()
 	}
-	e.Trace(t)
+	e.counts.Traces++
+	chosen := e.Filter == nil || e.Filter.Match(t)
+	if e.Observer.Trace != nil {
+		e.Observer.Trace(t, chosen)
+	}
+	if chosen {
+		e.counts.Chosen++
+		t.Shift(e.Shift)
+		e.Trace(t)
+	}
 }
 
-// Close hands out what a Batch has kept back. Close the streams first.
+// Close hands out all that is held. End the streams first.
 func (e *Engine) Close() {
-	for _, b := range e.incomplete {
-		e.finish(b)
+	e.settled = false
+	e.calendar.giveUp(e.takeDated)
+	e.join().Close()
+	for _, r := range e.incomplete {
+		e.finish(r)
 	}
 	e.incomplete = nil
+	if e.Mode == Finite {
+		e.coverage.explain(e.Counts(), e.warn)
+	}
 }

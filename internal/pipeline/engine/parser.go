@@ -6,48 +6,75 @@ import (
 	"time"
 
 	"github.com/cespare/xxhash/v2"
+	"go.opentelemetry.io/otel/attribute"
 
-	"github.com/klog2otel/klog2otel/internal/evidence/join"
+	"github.com/klog2otel/klog2otel/internal/evidence"
+	"github.com/klog2otel/klog2otel/internal/evidence/known"
 	"github.com/klog2otel/klog2otel/internal/kube"
 	"github.com/klog2otel/klog2otel/internal/parse/assemble"
-	"github.com/klog2otel/klog2otel/internal/parse/block"
 	"github.com/klog2otel/klog2otel/internal/parse/unwrap"
 	"github.com/klog2otel/klog2otel/spans"
 )
 
-// A Finding is a block, a note or a warning, on its way from a [Parser] to a
-// [Linker].
-type Finding struct {
-	printed *assemble.Block // before Build
-	text    string
-	block   *join.Block // after it
-	note    *join.Note
-	warning *Warning
+// Options say how the text of a stream is read.
+type Options struct {
+	// Location is the zone of the log's times. If it is nil, a wrapper's stamp
+	// may reveal the zone, and otherwise it is UTC.
+	Location *time.Location
+	// Resource is added to every span's, and wins over what the log says.
+	Resource []attribute.KeyValue
+	// KeepText fills each trace's Text, and Samples gives traffic its samples.
+	KeepText, Samples bool
+
+	// Delay is how late a line may reach a Stream. Idle waits that much longer.
+	Delay time.Duration
+	// Realm keeps streams apart: evidence only repeats that of its own realm.
+	Realm uint64
+	// Cluster does too: nothing is joined across clusters but by its audit-id.
+	Cluster string
 }
 
-// A Parser is the first half of a stream. It shares nothing with other streams,
-// so several can run at once.
+// A Draft is an item that [Parser.Build] has yet to finish.
+type Draft struct {
+	item  evidence.Item
+	block *assemble.Block // if the item is a block's
+}
+
+// A Parser turns the bytes of one stream into evidence. It shares nothing with
+// other streams, so several can run at once.
 type Parser struct {
 	options   Options
-	found     func(Finding)
+	stream    int
+	found     func(Draft)
 	scanner   *unwrap.Scanner
 	assembler assemble.Assembler
+	lines     known.Reader
+	clock     clock
+
+	// These are Build's alone.
 	builder   kube.Builder
-	resources Resources
+	resources resources
 }
 
-// NewParser returns a Parser that calls found, in the log's order.
-func NewParser(options Options, found func(Finding)) *Parser {
-	p := &Parser{options: options, found: found, resources: Resources{Given: options.Resource}}
-	p.assembler.Block = p.block
-	p.assembler.Warn = func(at unwrap.Position, cause string) {
-		found(Finding{warning: &Warning{at.File, at.Line, cause}})
+// NewParser returns a Parser that calls found, in the log's order. The number
+// tells the stream from the engine's others.
+func NewParser(stream int, options Options, found func(Draft)) *Parser {
+	p := &Parser{
+		options: options, stream: stream, found: found,
+		clock: clock{given: options.Location}, resources: newResources(options.Resource),
 	}
-	p.scanner = unwrap.NewScanner(unwrap.Config{Piece: p.assembler.Add, Phrases: join.Phrases, Remark: func(r unwrap.Remark) {
-		if note := join.ParseNote(r); note != nil {
-			found(Finding{note: note})
-		}
-	}})
+	p.assembler.Block, p.assembler.Delay = p.block, options.Delay
+	p.assembler.Warn = func(at unwrap.Position, cause string) {
+		entry := evidence.Entry{File: at.File, Line: at.Line, Extent: evidence.Extent{First: at.Offset}}
+		found(Draft{item: evidence.Item{Damage: &evidence.Damage{Entry: entry, Cause: cause}}})
+	}
+	p.lines = known.Reader{
+		Clock: &p.clock, KeepText: options.KeepText, Samples: options.Samples,
+		Found: func(item evidence.Item) { found(Draft{item: item}) },
+	}
+	p.scanner = unwrap.NewScanner(unwrap.Config{
+		Piece: p.assembler.Add, Markers: known.Markers, Keys: known.Keys, Line: p.lines.Read,
+	})
 	return p
 }
 
@@ -56,72 +83,62 @@ func NewParser(options Options, found func(Finding)) *Parser {
 func (p *Parser) NextFile(path string) { p.scanner.NextFile(path) }
 
 // Write takes the next bytes of UTF-8 text, cut anywhere. It never fails.
-func (p *Parser) Write(text []byte) (int, error) { return p.scanner.Write(text) }
+func (p *Parser) Write(text []byte) (int, error) {
+	defer p.lines.Flush()
+	return p.scanner.Write(text)
+}
 
 // WriteLine takes one or more whole lines, with their absolute time if known.
-func (p *Parser) WriteLine(text []byte, stamp time.Time) { p.scanner.WriteLine(text, stamp) }
+func (p *Parser) WriteLine(text []byte, stamp time.Time) {
+	p.scanner.WriteLine(text, stamp)
+	p.lines.Flush()
+}
+
+// Wants reports whether a line that has text in it could matter. It is for a
+// caller to whom spelling out the whole line is dear.
+func (p *Parser) Wants(text []byte) bool { return p.scanner.Wants(text) }
 
 // Close ends the stream.
 func (p *Parser) Close() {
 	p.scanner.Close()
 	p.assembler.Close()
+	p.lines.Flush()
 }
 
 func (p *Parser) block(b *assemble.Block) {
-	f := Finding{printed: b}
+	op := &evidence.Operation{Missing: b.Missing, Printed: b.Origin.Clock, Entry: evidence.Entry{
+		File: b.Origin.File, Line: b.Origin.Line, Process: b.Origin.Process, Bytes: b.Bytes,
+		Extent: evidence.Extent{First: b.First, Last: b.Last}, Start: p.clock.startOf(&b.Header, b.Origin.Stamp),
+	}}
 	if p.options.KeepText {
 		var text strings.Builder
 		for i := range b.Pieces {
 			text.WriteString(b.Pieces[i].Text)
 			text.WriteByte('\n')
 		}
-		f.text = text.String()
+		op.Text = text.String()
 	}
 	b.Pieces = nil
-	p.found(f)
+	p.found(Draft{item: evidence.Item{Operation: op}, block: b})
 }
 
-// Build turns a finding's block into spans, as a [Linker] needs it. It shares
-// nothing with the Parser's other methods, so it can run beside them.
-func (p *Parser) Build(f Finding) Finding {
-	b := f.printed
-	if b == nil {
-		return f
+// Build finishes a draft: it turns a block into spans, and gives all spans their
+// resource. It can run beside the Parser's other methods.
+func (p *Parser) Build(d Draft) evidence.Item {
+	entry, op := d.item.Entry(), d.item.Operation
+	if b := d.block; b != nil {
+		op.Tree, op.Key = p.builder.Build(&b.Block, op.Start), xxhash.Sum64String(b.Header.Text)
+		op.End = op.Root.End
 	}
-	start := p.startOf(&b.Header, b.Origin.Stamp)
-	_, offset := start.Zone()
-	out := &join.Block{
-		Tree: p.builder.Build(&b.Block, start.UTC()), Origin: b.Origin, Zone: time.Duration(offset) * time.Second, Text: f.text,
-		Missing: b.Missing, Key: xxhash.Sum64String(b.Header.Text) ^ p.options.Realm, Bytes: b.Bytes, First: b.First, Last: b.Last,
+	entry.Stream, entry.Cluster, entry.Key = p.stream, p.options.Cluster, entry.Key^p.options.Realm
+	switch {
+	case d.item.Request != nil:
+		entry.Resource = p.resources.of(entry.Process, "kube-apiserver", false)
+	case op != nil:
+		entry.Resource = p.resources.of(entry.Process, cmp.Or(op.Service, "unknown_service"), op.Store != "")
+		for span := range (&spans.Trace{Root: op.Root}).All() {
+			span.Resource = entry.Resource
+		}
 	}
-	resource := p.resources.Of(b.Origin.Source, cmp.Or(out.Service, "unknown_service"))
-	for span := range (&spans.Trace{Root: out.Root}).All() {
-		span.Resource = resource
-	}
-	return Finding{block: out}
-}
-
-// startOf places a header's local time in its zone.
-func (p *Parser) startOf(header *block.Piece, stamp time.Time) time.Time {
-	local, zone := header.Start, p.options.Location
-	if zone == nil {
-		zone = zoneFromStamp(local.Add(header.Duration), stamp)
-	}
-	if header.Zoned || zone == time.UTC {
-		return local
-	}
-	return time.Date(local.Year(), local.Month(), local.Day(), local.Hour(), local.Minute(), local.Second(), local.Nanosecond(), zone)
-}
-
-// zoneFromStamp compares when a block was printed, by its own clock read as
-// UTC, with when a wrapper received it. If they are a zone's offset apart, give
-// or take the shipping delay, that is the block's zone.
-func zoneFromStamp(printed, stamp time.Time) *time.Location {
-	const delay = 2 * time.Minute
-	apart := printed.Sub(stamp)
-	offset := apart.Round(15 * time.Minute)
-	if offset == 0 || offset < -12*time.Hour || offset > 14*time.Hour || (apart-offset).Abs() > delay {
-		return time.UTC
-	}
-	return time.FixedZone("", int(offset.Seconds()))
+	return d.item
 }

@@ -3,30 +3,43 @@ package engine
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"go.opentelemetry.io/otel/attribute"
 
-	"github.com/klog2otel/klog2otel/internal/parse/unwrap"
+	"github.com/klog2otel/klog2otel/internal/source"
 )
 
-// Resources makes one resource for each source, which all its spans share.
-type Resources struct {
-	// Given wins over what a source says.
-	Given []attribute.KeyValue
-
-	made map[resourceKey]*attribute.Set
+// resources makes one resource for each process, which all its spans share.
+type resources struct {
+	given []attribute.KeyValue // wins over what the log says
+	made  map[resourceKey]*attribute.Set
 }
 
 type resourceKey struct {
-	source  unwrap.Source
+	process source.Process
 	service string
+	isStore bool
 }
 
-// Of describes a source. The service is named after its container or its unit,
-// and otherwise fallback.
-func (r *Resources) Of(source unwrap.Source, fallback string) *attribute.Set {
+func newResources(given []attribute.KeyValue) resources {
+	// One invalid byte would make a whole batch unsendable.
+	valid := func(text string) string { return strings.ToValidUTF8(text, "\uFFFD") }
+	given = slices.Clone(given)
+	for i, kv := range given {
+		if given[i].Key = attribute.Key(valid(string(kv.Key))); kv.Value.Type() == attribute.STRING {
+			given[i].Value = attribute.StringValue(valid(kv.Value.AsString()))
+		}
+	}
+	return resources{given: given}
+}
+
+// of describes a process. Its service is named after its container or its unit,
+// and otherwise by the evidence. But a store's is always that store, since it
+// may share a process, or the user's flags, with the API server.
+func (r *resources) of(process source.Process, service string, isStore bool) *attribute.Set {
 	const maxCached = 1000
-	key := resourceKey{source, cmp.Or(source.Container, source.Unit, fallback)}
+	key := resourceKey{process, service, isStore}
 	if set := r.made[key]; set != nil {
 		return set
 	}
@@ -34,13 +47,16 @@ func (r *Resources) Of(source unwrap.Source, fallback string) *attribute.Set {
 		r.made = map[resourceKey]*attribute.Set{}
 	}
 	list := slices.DeleteFunc([]attribute.KeyValue{
-		attribute.String("service.name", key.service),
-		attribute.String("service.instance.id", source.Instance),
-		attribute.String("k8s.namespace.name", source.Namespace),
-		attribute.String("k8s.pod.name", source.Pod),
-		attribute.String("k8s.container.name", source.Container),
-		attribute.String("host.name", source.Host),
+		attribute.String("service.name", cmp.Or(process.Container, process.Unit, service)),
+		attribute.String("service.instance.id", process.Instance),
+		attribute.String("k8s.namespace.name", process.Namespace),
+		attribute.String("k8s.pod.name", process.Pod),
+		attribute.String("k8s.container.name", process.Container),
+		attribute.String("host.name", process.Host),
 	}, func(kv attribute.KeyValue) bool { return kv.Value.AsString() == "" })
-	r.made[key] = new(attribute.NewSet(append(list, r.Given...)...))
+	if list = append(list, r.given...); isStore {
+		list = append(list, attribute.String("service.name", service))
+	}
+	r.made[key] = new(attribute.NewSet(list...))
 	return r.made[key]
 }

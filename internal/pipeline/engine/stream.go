@@ -1,103 +1,137 @@
 package engine
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
 	"github.com/klog2otel/klog2otel/internal/evidence/join"
 )
 
-// A Linker is the second half of a stream. It drops repeats, joins, and hands
-// traces to its engine, so an engine's Linkers must take turns.
-type Linker struct {
-	engine *Engine
-	joiner join.Joiner
-}
-
-// NewLinker returns a Linker for the findings of one Parser.
-func (e *Engine) NewLinker() *Linker {
-	return &Linker{engine: e, joiner: join.Joiner{Emit: e.emit, Joined: &e.Counts.Joined, Ambiguous: &e.Counts.Ambiguous}}
-}
-
-// Take takes the next finding, once it is built.
-func (l *Linker) Take(f Finding) {
-	switch {
-	case f.warning != nil:
-		l.engine.warn(*f.warning)
-	case f.note != nil:
-		l.joiner.AddNote(f.note)
-	case l.engine.admit(f.block):
-		l.joiner.Add(f.block)
-	}
-}
-
-// Close hands out the traces that were waiting for more of the log.
-func (l *Linker) Close() { l.joiner.Close() }
-
 // A Stream is one log, such as a container's files in order, read by the
 // goroutine that drives the engine.
 type Stream struct {
 	*Parser
-	linker *Linker
+	engine *Engine
 
-	// sent holds, in order and apart, the stretches that traces were made from.
-	sent []stretch
+	clock    time.Time // of its last evidence
+	idleAt   time.Time // when all of it had last been read
+	caughtUp bool      // nothing has been written since
+	stirred  time.Time // of the last Tick at which it was being read, or held back
+	written  bool      // since the last Tick
+
+	checkpoint
 }
-
-type stretch struct{ first, last int64 }
 
 // Open begins a stream.
 func (e *Engine) Open(options Options) *Stream {
-	s := &Stream{linker: e.NewLinker()}
-	s.Parser = NewParser(options, func(f Finding) { s.linker.Take(s.Build(f)) })
-	s.assembler.Delay, s.linker.joiner.Delay = options.Delay, options.Delay
-	s.linker.joiner.Emit = func(b *join.Block) {
-		s.remember(stretch{b.First, b.Last})
-		e.emit(b)
-	}
+	e.opened++
+	return e.OpenAgain(e.opened, options)
+}
+
+// OpenAgain is Open for a caller that numbers its own streams, so that one which
+// has ended can go on.
+func (e *Engine) OpenAgain(number int, options Options) *Stream {
+	s := &Stream{engine: e, written: true}
+	s.Parser = NewParser(number, options, func(d Draft) { e.Take(s.Build(d)) })
+	at, _ := e.find(number)
+	e.streams, e.settled = slices.Insert(e.streams, at, s), false
 	return s
 }
 
-func (s *Stream) remember(next stretch) {
-	const maxStretches = 1024
-	from := len(s.sent)
-	for from > 0 && s.sent[from-1].last >= next.first {
-		from--
-	}
-	to := from
-	for ; to < len(s.sent) && s.sent[to].first <= next.last; to++ {
-		next = stretch{min(next.first, s.sent[to].first), max(next.last, s.sent[to].last)}
-	}
-	s.sent = slices.Replace(s.sent, from, to, next)
-	if len(s.sent) > maxStretches {
-		// Merging can only move Held earlier, which is safe.
-		s.sent[0].last = s.sent[maxStretches/2].last
-		s.sent = slices.Delete(s.sent, 1, maxStretches/2+1)
-	}
+func (e *Engine) find(number int) (at int, open bool) {
+	return slices.BinarySearchFunc(e.streams, number, func(s *Stream, number int) int { return cmp.Compare(s.stream, number) })
 }
 
-// Idle says that all of the log has been read at the time now. Blocks that the
-// log's own time has not moved on are then handed out by age, so call it often.
+// stream returns the open stream with that number, or nil.
+func (e *Engine) stream(number int) *Stream {
+	if at, open := e.find(number); open {
+		return e.streams[at]
+	}
+	return nil
+}
+
+// Write takes the next bytes of UTF-8 text, cut anywhere. It never fails.
+func (s *Stream) Write(text []byte) (int, error) {
+	s.caughtUp, s.written, s.engine.settled = false, true, false
+	return s.Parser.Write(text)
+}
+
+// Idle says that all of the log has been read at the time now. Call it often.
 func (s *Stream) Idle(now time.Time) {
+	if s.Size() > 0 {
+		s.engine.settled = false
+	}
 	s.scanner.Idle(now)
 	s.assembler.Idle(now)
-	s.linker.joiner.Idle(now)
+	s.lines.Flush()
+	s.idleAt, s.caughtUp = now, true
 }
 
-// Held returns an offset, counted over all the bytes written, at which reading
-// can begin again: every trace before it has been handed out, and every trace
-// after it will come out the same.
-func (s *Stream) Held() int64 {
-	held := min(s.scanner.Held(), s.assembler.Held(), s.linker.joiner.Held())
-	s.sent = slices.DeleteFunc(s.sent, func(sent stretch) bool { return sent.last < held })
-	if len(s.sent) > 0 {
-		held = min(held, s.sent[0].first)
-	}
-	return held
+// Size returns about how many bytes of unfinished lines and blocks the stream holds.
+func (s *Stream) Size() int { return s.scanner.Size() + s.assembler.Size() }
+
+// IsAhead reports whether the stream should wait for another to catch up with it.
+// Otherwise a backlog's small logs would be over before its large ones began.
+func (s *Stream) IsAhead() bool {
+	return !s.clock.IsZero() && slices.ContainsFunc(s.engine.streams, func(other *Stream) bool {
+		return !other.caughtUp && other.clock.Add(2*join.Reach).Before(s.clock)
+	})
 }
 
-// Close ends the stream, and hands out all that it holds.
+// End ends the stream. Its evidence still waits for the other streams'.
+func (s *Stream) End() {
+	s.Parser.Close()
+	e := s.engine
+	e.streams, e.settled = slices.DeleteFunc(e.streams, func(other *Stream) bool { return other == s }), false
+}
+
+// Close ends the stream, and hands out all that was held from it.
 func (s *Stream) Close() {
 	s.Parser.Close()
-	s.linker.Close()
+	s.engine.calendar.giveUp(s.engine.takeDated)
+	s.engine.join().CloseStream(s.stream)
+	s.End()
+}
+
+// Tick hands out, in Live mode, the traces that no stream can add to any more.
+// Call it after each stream has had a turn.
+func (e *Engine) Tick(now time.Time) {
+	// A stream that can no longer be read must not hold up the others.
+	const patience = 3 * time.Second
+	e.now = now
+	for _, s := range e.streams {
+		if s.written || s.IsAhead() {
+			s.stirred, s.written = now, false
+		} else if !s.caughtUp && now.Sub(s.stirred) >= patience || now.Sub(s.idleAt) >= 2*patience && s.caughtUp {
+			s.idleAt, s.caughtUp = now, true
+		}
+	}
+	if e.Bytes() > 0 {
+		e.settled = false
+	}
+	if c := &e.calendar; len(c.undated) > 0 && c.since.IsZero() {
+		c.since = now
+	} else if len(c.undated) > 0 && now.Sub(c.since) >= join.Settle {
+		c.giveUp(e.takeDated)
+	}
+
+	var window time.Duration
+	if e.ExpectsSeveral || len(e.streams) > 1 {
+		window = e.Window
+	}
+	e.join().Release(now, func(w join.Wait) bool {
+		// What a process prints together is written at once, so the wall clock needs less than Reach.
+		quiet := w.For
+		if quiet <= join.Reach {
+			quiet = join.Settle
+		}
+		return !slices.ContainsFunc(e.streams, func(s *Stream) bool {
+			return s.clock.Sub(w.End) <= w.For && s.idleAt.Sub(w.Since) < quiet+window+s.options.Delay
+		})
+	})
+	// Only this forgets what was sent, and not every reader asks for checkpoints.
+	if len(e.sent) > 0 && !e.settled {
+		e.settle()
+	}
 }

@@ -16,10 +16,10 @@ import (
 
 	"github.com/klog2otel/klog2otel/internal/otlp/deliver"
 	"github.com/klog2otel/klog2otel/internal/pipeline/engine"
+	"github.com/klog2otel/klog2otel/internal/pipeline/filter"
 	"github.com/klog2otel/klog2otel/internal/pipeline/metrics"
 	"github.com/klog2otel/klog2otel/internal/source/state"
 	"github.com/klog2otel/klog2otel/internal/words"
-	"github.com/klog2otel/klog2otel/spans"
 )
 
 // After the signal to stop, reading goes on for at most lastReading, and sending
@@ -29,8 +29,8 @@ const (
 	Drain       = 5 * time.Second
 )
 
-// ErrNoBlock says that all the pipes have ended, and none held a block.
-var ErrNoBlock = errors.New("no Trace[…] block found")
+// DefaultWindow allows for a container runtime's delay, and for a poll.
+const DefaultWindow = time.Second
 
 // A Pipe is a log that can be read only once.
 type Pipe struct {
@@ -46,7 +46,10 @@ type Config struct {
 	Store    *state.Store // may be nil
 
 	Options engine.Options
-	Choose  func(*spans.Trace) bool // may change the trace
+	Filter  *filter.Filter // may be nil
+	Shift   time.Duration
+	// Window is how much later than another one log may be written.
+	Window  time.Duration
 	Connect func(context.Context, deliver.Policy) (*deliver.Sender, error)
 
 	Log     *slog.Logger
@@ -76,8 +79,9 @@ func Run(ctx context.Context, config Config) error {
 	readErr := r.run(ctx)
 	outcome := s.close()
 	saveErr := saved()
+	counts := r.engine.Counts()
 
-	config.Log.Info("stopped", "blocks", r.engine.Counts.Blocks, "warnings", r.engine.Counts.Warnings,
+	config.Log.Info("stopped", "blocks", counts.Blocks, "warnings", counts.Warnings,
 		"spans_sent", outcome.Accepted, "spans_rejected", outcome.Rejected, "spans_unsent", outcome.Abandoned)
 	// A service that is told to stop has not failed by what was rejected long ago.
 	undelivered := 0
@@ -90,8 +94,8 @@ func Run(ctx context.Context, config Config) error {
 	if undelivered > 0 {
 		err = fmt.Errorf("%s not delivered: %w", words.Count(undelivered, "span"), outcome.Err)
 	}
-	if ctx.Err() == nil && readErr == nil && r.engine.Counts.Blocks == 0 {
-		return ErrNoBlock
+	if ctx.Err() == nil && readErr == nil && !counts.Known() {
+		return fmt.Errorf("%w (and a compressed log needs zcat)", engine.ErrNothingKnown)
 	}
 	return errors.Join(readErr, err, saveErr)
 }

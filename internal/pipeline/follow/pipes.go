@@ -9,6 +9,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/klog2otel/klog2otel/internal/pipeline/engine"
 	"github.com/klog2otel/klog2otel/internal/source/tail"
 )
 
@@ -27,7 +28,7 @@ type pipes struct {
 
 type pipe struct {
 	Pipe
-	stream  tail.Stream
+	stream  *engine.Stream
 	written int64
 	fed     time.Time
 }
@@ -39,7 +40,7 @@ type chunk struct {
 	err  error // io.EOF at the end
 }
 
-func startPipes(given []Pipe, open func() tail.Stream, log *slog.Logger) *pipes {
+func startPipes(given []Pipe, open func() *engine.Stream, log *slog.Logger) *pipes {
 	ps := &pipes{chunks: make(chan chunk), done: make(chan struct{}), log: log}
 	for _, one := range given {
 		p := &pipe{Pipe: one, stream: open()}
@@ -122,7 +123,7 @@ func (ps *pipes) read() int {
 			ps.log.Error("cannot read", "path", p.Name, "error", c.err)
 			ps.err = errors.Join(ps.err, fmt.Errorf("%s: %w", p.Name, c.err))
 		}
-		p.stream.Close()
+		p.stream.End()
 		ps.all = slices.DeleteFunc(ps.all, func(other *pipe) bool { return other == p })
 		return 0
 	}
@@ -137,16 +138,18 @@ func (ps *pipes) read() int {
 func (ps *pipes) open() bool { return len(ps.all) > 0 }
 
 func (ps *pipes) holding() bool {
-	return slices.ContainsFunc(ps.all, func(p *pipe) bool { return p.stream.Held() < p.written })
+	return slices.ContainsFunc(ps.all, func(p *pipe) bool {
+		held, _ := p.stream.Checkpoint()
+		return held < p.written
+	})
 }
 
-// close hands out all that the streams hold, since a pipe cannot be read again,
-// and returns why pipes have failed.
+// close ends the streams, and returns why pipes have failed.
 func (ps *pipes) close() error {
 	ps.read()
 	close(ps.done)
 	for _, p := range ps.all {
-		p.stream.Close()
+		p.stream.End()
 	}
 	return ps.err
 }

@@ -25,6 +25,8 @@ const (
 	// These bound a parcel, and so the memory held through an outage.
 	parcelTraces = 64
 	parcelBytes  = 1 << 20
+	// heldBytes bounds the evidence that waits to be joined.
+	heldBytes = 6 << 20
 )
 
 // A reader turns files and pipes into parcels.
@@ -45,12 +47,18 @@ type reader struct {
 func newReader(config Config, s *sender) (*reader, error) {
 	r := &reader{Config: config, sender: s}
 	often := newLogLimit()
-	r.engine = &engine.Engine{Trace: r.take, Warn: func(w engine.Warning) {
-		r.Metrics.Warnings.Inc()
-		if often.Allow() {
-			r.Log.Warn(w.Cause, "file", w.File, "line", w.Line)
-		}
-	}}
+	r.engine = &engine.Engine{
+		Mode: engine.Live, Filter: r.Filter, Shift: r.Shift, MaxBytes: heldBytes,
+		Window: r.Window, ExpectsSeveral: len(r.Patterns)+len(r.Pipes) > 1,
+		Observer: engine.Observer{Trace: func(t *spans.Trace, _ bool) { r.Metrics.Observe(t) }, Event: r.Metrics.Count},
+		Trace:    func(t *spans.Trace) { r.next.traces = append(r.next.traces, t) },
+		Warn: func(w engine.Warning) {
+			r.Metrics.Warnings.Inc()
+			if often.Allow() {
+				r.Log.Warn(w.Cause, "file", w.File, "line", w.Line)
+			}
+		},
+	}
 	open := func() tail.Stream { return r.engine.Open(r.Options) }
 	files := tail.Config{Patterns: r.Patterns, FromEnd: r.FromEnd, Open: open, Log: r.Log}
 	if r.Store != nil {
@@ -75,19 +83,13 @@ func newReader(config Config, s *sender) (*reader, error) {
 			return nil, cannotSave(err)
 		}
 	}
-	r.pipes = startPipes(r.Pipes, open, r.Log)
+	r.pipes = startPipes(r.Pipes, func() *engine.Stream { return r.engine.Open(r.Options) }, r.Log)
 	return r, nil
 }
 
 // newLogLimit keeps a flood in the followed log from becoming one in this
 // program's. The metrics count every event.
 func newLogLimit() *rate.Limiter { return rate.NewLimiter(rate.Every(10*time.Second), 20) }
-
-func (r *reader) take(t *spans.Trace) {
-	if r.Metrics.Observe(t); r.Choose(t) {
-		r.next.traces = append(r.next.traces, t)
-	}
-}
 
 func (r *reader) run(ctx context.Context) error {
 	var stopped time.Time
@@ -102,7 +104,7 @@ func (r *reader) run(ctx context.Context) error {
 		caughtUp := r.fill()
 		r.post()
 		busy := r.status.Holding || r.status.Unread > 0 || r.pipes.holding()
-		if since := time.Since(stopped); !stopped.IsZero() && (since >= lastReading || caughtUp && (!busy || since >= settling)) {
+		if since := time.Since(stopped); !stopped.IsZero() && (since >= lastReading || caughtUp && (!busy || since >= settling+r.Window)) {
 			break
 		}
 		switch {
@@ -113,10 +115,14 @@ func (r *reader) run(ctx context.Context) error {
 			r.pipes.wait(stop, time.Until(r.scanned.Add(idlePoll)))
 		}
 	}
-	if r.Store == nil {
-		r.tailer.Flush()
-	}
+	// What can be read again is left for then, since it may yet be joined.
 	err := r.pipes.close()
+	if r.Store == nil {
+		r.tailer.End()
+	}
+	if r.Store == nil || len(r.Pipes) > 0 {
+		r.engine.Close()
+	}
 	r.post()
 	return err
 }
@@ -133,6 +139,11 @@ func (r *reader) scan() {
 func (r *reader) fill() (caughtUp bool) {
 	for len(r.next.traces) < parcelTraces && r.next.bytes < parcelBytes {
 		n := r.tailer.Read() + r.pipes.read()
+		if r.pipes.open() {
+			r.engine.Tick(time.Now())
+		} else {
+			r.engine.Tick(r.scanned)
+		}
 		if n == 0 {
 			return true
 		}
@@ -164,10 +175,10 @@ func (r *reader) post() {
 
 func (r *reader) report() {
 	status := r.tailer.Status()
-	r.Metrics.Blocks.Add(float64(max(0, r.engine.Counts.Blocks-r.blocks)))
+	r.Metrics.Blocks.Add(float64(max(0, r.engine.Counts().Blocks-r.blocks)))
 	r.Metrics.LostFiles.Add(float64(status.Lost - r.status.Lost))
 	r.Metrics.Files.Set(float64(status.Files))
 	r.Metrics.BytesBehind.Set(float64(status.Unread + r.sender.unanswered.Load()))
 	r.Metrics.Readiness.Set(metrics.Reading, status.Problem)
-	r.status, r.blocks = status, max(r.blocks, r.engine.Counts.Blocks)
+	r.status, r.blocks = status, max(r.blocks, r.engine.Counts().Blocks)
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
 
+	"github.com/klog2otel/klog2otel/internal/evidence"
 	"github.com/klog2otel/klog2otel/spans"
 )
 
@@ -26,10 +27,11 @@ type Metrics struct {
 
 	Readiness Readiness
 
-	registry       *prometheus.Registry
-	requests       *prometheus.CounterVec
-	requestSeconds *prometheus.CounterVec
-	operations     map[string]string
+	registry         *prometheus.Registry
+	requests         *prometheus.CounterVec
+	requestSeconds   *prometheus.CounterVec
+	failures, events *prometheus.CounterVec
+	operations       map[string]string
 }
 
 // New returns metrics that are all zero.
@@ -57,18 +59,29 @@ func New() *Metrics {
 		LastSuccess:   gauge("last_success_timestamp_seconds", "When the receiver last accepted spans, or 0 if it has not yet."),
 
 		registry:       registry,
-		requests:       labelled("slow_requests_total", "Requests that printed a block, without long-running ones.", "operation"),
+		requests:       labelled("slow_requests_total", "Requests that took 500 ms or more, without long-running ones.", "operation"),
 		requestSeconds: labelled("slow_request_seconds_total", "The time of those requests, divided among its causes.", "operation", "cause"),
+		failures:       labelled("failed_requests_total", "Requests that failed on the server's side, slow or quick.", "operation"),
+		events:         labelled("events_total", "Events in the logs, such as a slow fdatasync or a webhook that failed.", "kind"),
 		operations:     map[string]string{},
 	}
 }
 
-// Observe counts a trace if it is a slow request.
+// Count counts an event.
+func (m *Metrics) Count(event *evidence.Event) { m.events.WithLabelValues(string(event.Kind)).Inc() }
+
+// Observe counts a trace if it is a request.
 func (m *Metrics) Observe(t *spans.Trace) {
 	if !t.IsRequest() || t.IsLongRunning() {
 		return
 	}
 	operation := m.operation(t.Root.Name)
+	if t.Failed() {
+		m.failures.WithLabelValues(operation).Inc()
+	}
+	if t.Root.Attribute(spans.KeyQuickFailure).AsBool() {
+		return
+	}
 	m.requests.WithLabelValues(operation).Inc()
 	for _, share := range t.Causes {
 		m.requestSeconds.WithLabelValues(operation, string(share.Cause)).Add(max(0, share.Duration.Seconds()))

@@ -39,6 +39,9 @@ type File struct {
 	// Acknowledged is where reading begins again.
 	Acknowledged int64 `json:"acknowledged"`
 
+	// Sent, if it is further, is where sending begins again. The lines between
+	// are read only for the sake of later ones that they were joined with.
+	Sent int64 `json:"sent,omitempty"`
 	// Finished says that the log has gone on in a later file.
 	Finished bool `json:"finished"`
 }

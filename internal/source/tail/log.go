@@ -8,7 +8,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/klog2otel/klog2otel/internal/parse/unwrap"
+	"github.com/klog2otel/klog2otel/internal/source"
 	"github.com/klog2otel/klog2otel/internal/source/state"
 )
 
@@ -40,6 +40,7 @@ type log struct {
 type file struct {
 	mark         state.Mark
 	size, offset int64
+	sent         int64   // where an earlier reader's sending got to
 	cursor       *cursor // at offset, or nil
 
 	entry *entry // nil if no folder lists it
@@ -86,7 +87,9 @@ func (t *Tailer) stepMain(l *log) int {
 		if f.passed {
 			continue
 		}
-		if f.offset < f.size {
+		if f.offset < f.size && l.main.isAhead() {
+			return 0
+		} else if f.offset < f.size {
 			return t.read(l, f, &l.main)
 		}
 		quiet := t.scanned.Sub(f.written)
@@ -186,8 +189,8 @@ func (t *Tailer) cursorAt(e *entry, offset int64) (*cursor, error) {
 // nameFor returns what a stream learns the pod from and warnings quote. Lines
 // are counted from where reading begins, so the name says where that is.
 func (l *log) nameFor(f *file) string {
-	name, none := f.path, unwrap.Source{}
-	if unwrap.SourceOfPath(name) == none && unwrap.SourceOfPath(l.match) != none {
+	name, none := f.path, source.Process{}
+	if source.OfPath(name) == none && source.OfPath(l.match) != none {
 		name = l.match
 	}
 	if f.offset > 0 {

@@ -26,12 +26,18 @@ func (r *run) reads(f *file) bool { return len(r.legs) > 0 && r.legs[len(r.legs)
 func (r *run) begin(f *file, name string) {
 	r.legs = append(r.legs, leg{file: f, from: f.offset, start: r.written, end: r.written})
 	r.stream.NextFile(name)
+	if f.sent > f.offset {
+		r.stream.SentBefore(r.written + f.sent - f.offset)
+	}
 }
 
 func (r *run) write(text []byte) {
 	current := &r.legs[len(r.legs)-1]
 	if current.file.offset == 0 && bytes.HasPrefix(text, []byte(ByteOrderMark)) {
 		text, current.from = text[len(ByteOrderMark):], int64(len(ByteOrderMark))
+		if current.file.sent > 0 {
+			r.stream.SentBefore(r.written + current.file.sent - current.from)
+		}
 	}
 	_, _ = r.stream.Write(text) // never fails
 	r.written += int64(len(text))
@@ -41,6 +47,12 @@ func (r *run) write(text []byte) {
 func (r *run) idle(now time.Time) {
 	if r != nil {
 		r.stream.Idle(now)
+	}
+}
+
+func (r *run) end() {
+	if r != nil {
+		r.stream.End()
 	}
 }
 
@@ -54,14 +66,35 @@ func (r *run) close() {
 func (r *run) unfinished() bool { return r != nil && r.stream.Parsed() < r.written }
 
 // holding reports whether the stream has yet to hand something out.
-func (r *run) holding() bool { return r != nil && r.stream.Held() < r.written }
+func (r *run) holding() bool {
+	if r == nil {
+		return false
+	}
+	held, _ := r.stream.Checkpoint()
+	return held < r.written
+}
+
+func (r *run) isAhead() bool { return r != nil && r.stream.IsAhead() }
+
+// unsentFrom returns the offset in f before which all has been handed out.
+func (r *run) unsentFrom(f *file) int64 {
+	if r != nil {
+		_, unsent := r.stream.Checkpoint()
+		for _, l := range r.legs {
+			if l.file == f && unsent < l.end {
+				return l.from + max(0, unsent-l.start)
+			}
+		}
+	}
+	return f.offset
+}
 
 // heldFrom returns the offset in f from which the stream still needs it.
 func (r *run) heldFrom(f *file) (offset int64, held bool) {
 	if r == nil {
 		return 0, false
 	}
-	from := r.stream.Held()
+	from, _ := r.stream.Checkpoint()
 	for len(r.legs) > 1 && r.legs[0].end <= from {
 		r.legs = slices.Delete(r.legs, 0, 1)
 	}

@@ -27,8 +27,15 @@ type Stream interface {
 	io.Writer
 	NextFile(name string)
 	Idle(now time.Time)
+	// IsAhead says that the stream should wait for the others.
+	IsAhead() bool
+	// The offsets count all the bytes written. Parsed is that of an unfinished
+	// line or block. Reading can begin again at held, and sending at unsent.
 	Parsed() int64
-	Held() int64
+	Checkpoint() (held, unsent int64)
+	SentBefore(offset int64)
+	// After End the stream may still hold something. After Close it does not.
+	End()
 	Close()
 }
 
@@ -45,7 +52,6 @@ type Config struct {
 type Tailer struct {
 	config   Config
 	logs     []*log
-	turn     int
 	unplaced []*file // recorded under other patterns than today's
 	scratch  []byte
 
@@ -72,7 +78,10 @@ func New(config Config) *Tailer {
 	for _, saved := range config.Resume.Logs {
 		l := &log{name: saved.Name, pattern: saved.Pattern, match: saved.Match}
 		for _, f := range saved.Files {
-			l.files = append(l.files, &file{mark: f.Mark, path: f.Path, size: f.Length, offset: f.Acknowledged, passed: f.Finished})
+			l.files = append(l.files, &file{
+				mark: f.Mark, path: f.Path, size: f.Length, offset: f.Acknowledged,
+				sent: f.Sent, passed: f.Finished,
+			})
 		}
 		// A link that led to the log may lead elsewhere by now.
 		if slices.Contains(config.Patterns, l.pattern) {
@@ -88,14 +97,14 @@ func New(config Config) *Tailer {
 // read and no checkpoint.
 func (t *Tailer) Started() bool { return t.started }
 
-// Read passes one chunk to a stream, taking the logs in turn, and returns its
-// length. It returns 0 when all that the last scan found has been read.
-func (t *Tailer) Read() int {
-	for range t.logs {
-		t.turn = (t.turn + 1) % len(t.logs)
-		if n := t.step(t.logs[t.turn]); n > 0 {
-			return n
-		}
+// Read passes one chunk of each log to its stream, and returns their length. It
+// returns 0 when all that the last scan found has been read, or has to wait.
+func (t *Tailer) Read() (n int) {
+	for _, l := range t.logs {
+		n += t.step(l)
+	}
+	if n > 0 {
+		return n
 	}
 	t.logs = slices.DeleteFunc(t.logs, func(l *log) bool { return len(l.files) == 0 && !l.matched })
 	return 0
@@ -114,6 +123,9 @@ func (t *Tailer) Checkpoint() (s state.State) {
 				record.Acknowledged = from
 			} else if f.gone && f.offset == f.size {
 				continue
+			}
+			if sent := max(f.sent, min(l.main.unsentFrom(f), f.late.unsentFrom(f))); sent > record.Acknowledged {
+				record.Sent = sent
 			}
 			saved.Files = append(saved.Files, record)
 		}
@@ -161,15 +173,14 @@ func (t *Tailer) problem(path string, err error) {
 	t.problems[path] = problem{err, t.now}
 }
 
-// Flush ends all streams, so that they hand out what they hold. It is for a
-// follower that keeps no state: a block that is cut short here would differ from
-// the same block read again.
-func (t *Tailer) Flush() {
+// End ends all streams. It is for a follower that keeps no state: a block that is
+// cut short here would differ from the same block read again.
+func (t *Tailer) End() {
 	for _, l := range t.logs {
-		l.main.close()
+		l.main.end()
 		l.main = nil
 		for _, f := range l.files {
-			f.late.close()
+			f.late.end()
 			f.late = nil
 		}
 	}

@@ -34,11 +34,14 @@ func (l *lines) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
-func (l *lines) NextFile(name string) { l.names = append(l.names, name) }
-func (l *lines) Idle(time.Time)       {}
-func (l *lines) Parsed() int64        { return l.parsed }
-func (l *lines) Held() int64          { return l.parsed }
-func (l *lines) Close()               { l.got.WriteString(l.unfinished) }
+func (l *lines) NextFile(name string)             { l.names = append(l.names, name) }
+func (l *lines) Idle(time.Time)                   {}
+func (l *lines) Parsed() int64                    { return l.parsed }
+func (l *lines) Checkpoint() (held, unsent int64) { return l.parsed, l.parsed }
+func (l *lines) SentBefore(int64)                 {}
+func (l *lines) IsAhead() bool                    { return false }
+func (l *lines) End()                             { l.Close() }
+func (l *lines) Close()                           { l.got.WriteString(l.unfinished) }
 
 // A node is a folder, a clock, and a Tailer that follows the one by the other.
 type node struct {

@@ -2,6 +2,7 @@
 package testlog
 
 import (
+	"iter"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -50,7 +51,41 @@ func Read(t testing.TB, path string) string {
 func Convert(t testing.TB, text string) (traces []*spans.Trace, warnings []convert.Warning) {
 	t.Helper()
 	options := convert.Options{KeepText: true, Warn: func(w convert.Warning) { warnings = append(warnings, w) }}
-	for trace, err := range convert.Traces(strings.NewReader(text), options) {
+	traces = checked(t, convert.Traces(strings.NewReader(text), options))
+	return traces, warnings
+}
+
+// ConvertFiles is [Convert] for files and folders.
+func ConvertFiles(t testing.TB, options convert.Options, paths ...string) (traces []*spans.Trace, warnings []convert.Warning) {
+	t.Helper()
+	options.Warn = func(w convert.Warning) { warnings = append(warnings, w) }
+	traces = checked(t, convert.Files(paths, options))
+	return traces, warnings
+}
+
+// Files is [ConvertFiles] for logs that must give no warning.
+func Files(t testing.TB, paths ...string) []*spans.Trace {
+	t.Helper()
+	traces, warnings := ConvertFiles(t, convert.Options{}, paths...)
+	if len(warnings) > 0 {
+		t.Fatalf("warnings: %v", warnings)
+	}
+	return traces
+}
+
+// Temp writes a file that lasts as long as the test, and returns its path.
+func Temp(t testing.TB, name, content string) string {
+	t.Helper()
+	path := filepath.Join(t.TempDir(), name)
+	if err := os.WriteFile(path, []byte(content), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	return path
+}
+
+func checked(t testing.TB, all iter.Seq2[*spans.Trace, error]) (traces []*spans.Trace) {
+	t.Helper()
+	for trace, err := range all {
 		if err == nil {
 			err = trace.Check()
 		}
@@ -59,7 +94,7 @@ func Convert(t testing.TB, text string) (traces []*spans.Trace, warnings []conve
 		}
 		traces = append(traces, trace)
 	}
-	return traces, warnings
+	return traces
 }
 
 // Traces is [Convert] for a log that must give no warning.

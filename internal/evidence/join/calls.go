@@ -1,0 +1,240 @@
+package join
+
+import (
+	"cmp"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/klog2otel/klog2otel/internal/evidence"
+	"github.com/klog2otel/klog2otel/internal/kube"
+	"github.com/klog2otel/klog2otel/spans"
+)
+
+const (
+	// tolerance is how far the database's clock may be from the API server's.
+	tolerance = 50 * time.Millisecond
+	// doubt is how far around a wait a second candidate prevents a join. It is
+	// wider than tolerance, so that a clock that is further out loses joins and
+	// does not make wrong ones.
+	doubt = 500 * time.Millisecond
+	// slack is how much longer a call may take than the database took to serve
+	// it. Lengths, unlike times, do not depend on whose clock is right.
+	slack = 40 * time.Millisecond
+	// maxRun bounds the calls that one step makes in a row, as a delete does with
+	// its read and its transaction.
+	maxRun = 4
+)
+
+func (j *Joiner) addCall(e *entry) {
+	if e.op.IsOutline {
+		j.index.add(e, outlinesByStream, strconv.Itoa(e.Stream))
+	}
+	if e.op.Store == "etcd" && !e.op.IsOutline {
+		j.unpaired = append(j.unpaired, e)
+	} else {
+		j.shelveCall(e)
+	}
+}
+
+func (j *Joiner) shelveCall(e *entry) {
+	if key := e.op.StoreKey; key != "" {
+		j.index.add(e, callsByObject, path.Base(key))
+		if e.op.Action&evidence.Puts != 0 {
+			j.index.add(e, putsByFolder, path.Base(path.Dir(key)))
+		}
+	}
+	j.long = append(j.long, e)
+}
+
+// pair makes one call of etcd's trace and the outline of the gRPC call that it
+// ran in, which began a few microseconds earlier.
+func (j *Joiner) pair(e *entry) {
+	const soon = 2 * time.Millisecond
+	op := e.op
+	outlines := j.index.between(e, outlinesByStream, strconv.Itoa(e.Stream), e.end-time.Millisecond, e.end+slack)
+	outline, _ := choose(outlines, 0, func(other *entry) time.Duration {
+		lead := e.start - other.start
+		if other.Process != e.Process || lead < 0 || other.op.Root.Name != op.Root.Name ||
+			op.StoreKey == "" && lead > soon || op.StoreKey != "" && (lead > slack || op.StoreKey != other.op.StoreKey) {
+			return never
+		}
+		return lead
+	})
+	if outline != nil {
+		op.StoreKey, op.Action = outline.op.StoreKey, outline.op.Action
+		kube.Set(op.Root, spans.KeyEtcdKey.String(op.StoreKey))
+		j.take(e, outline)
+	}
+	j.shelveCall(e)
+}
+
+// lonelyCall makes a trace of what the database did for no known request.
+func (j *Joiner) lonelyCall(e *entry) *Result {
+	result := &Result{Trace: &spans.Trace{Root: e.op.Root}}
+	j.addStorageEvents(e, e.op.Root)
+	return result
+}
+
+// A wait is a time in which a block was waiting for the database.
+type wait struct {
+	during, parent *spans.Span
+	actions        evidence.Action
+	isList         bool
+}
+
+// key returns the wait's key, if its block has it, and that key's last segment.
+func (w wait) key(root *spans.Span) (key, name string) {
+	if key = strings.TrimSuffix(w.parent.Attribute(spans.KeyEtcdKey).AsString(), "/"); key == "" {
+		return "", kube.TargetOf(root).LastKeySegment()
+	}
+	return key, path.Base(key)
+}
+
+func waitsOf(t *spans.Trace) (waits []wait) {
+	const anything = evidence.Reads | evidence.Puts | evidence.Deletes
+	for s, parent := range t.All() {
+		if len(s.Children) > 0 {
+			continue
+		}
+		w := wait{during: s, parent: s, actions: evidence.Reads}
+		name, cause := kube.PrintedName(s), kube.CauseOf(s)
+		if parent == nil {
+			cause = kube.OwnCause(s)
+		}
+		switch {
+		case parent == nil && kube.IsRequest(s):
+			w.isList = name == "List"
+			if s.Attribute(spans.KeyMethod).AsString() != "GET" {
+				w.actions = anything
+			}
+		case cause != spans.Etcd && !kube.MayBeStorage(s):
+			continue
+		case strings.HasPrefix(name, "Txn call"), name == "Transaction committed":
+			w.actions = evidence.Puts
+		case name == "Object deleted from database":
+			w.actions = evidence.Reads | evidence.Deletes
+		case strings.HasPrefix(name, "List"):
+			w.isList = true
+		case cause != spans.Etcd: // only the database's own log can tell
+			w.actions = anything
+		}
+		if kube.IsStep(s) && !kube.IsRequest(parent) {
+			w.parent = parent
+		}
+		waits = append(waits, w)
+	}
+	return waits
+}
+
+// addCalls puts the database's calls under the waits of a block.
+func (j *Joiner) addCalls(e *entry, t *spans.Trace) {
+	if len(j.long) == 0 {
+		return
+	}
+	for _, w := range waitsOf(t) {
+		from, to := sinceEpoch(w.during.Start), sinceEpoch(w.during.End)
+		candidates := j.callsFor(e, w, t.Root, from-doubt, to+doubt)
+		for _, candidate := range candidates {
+			e.use(candidate)
+		}
+		// Only lengths can be compared, and those of all runs fit, so any two tie.
+		runs := w.runs(candidates)
+		if len(runs) > 1 {
+			j.Counts.Ambiguous++
+		}
+		if len(runs) < 2 && to-from >= evidence.Slow && kube.CauseOf(w.during) == spans.Etcd {
+			_, name := w.key(t.Root)
+			j.noteUnanswered(e, name, from, to-from)
+		}
+		if len(runs) != 1 || runs[0][0].start-from > tolerance+slack {
+			continue
+		}
+		// Move the calls by as little as puts them inside the wait.
+		run := runs[0]
+		if shift := max(from-run[0].start, min(0, to-run[len(run)-1].end)); shift.Abs() <= tolerance {
+			j.adoptCalls(e, w.parent, run, shift)
+		}
+	}
+}
+
+// noteUnanswered looks for why the database's log is of no use, for as long as
+// none of its calls has been joined.
+func (j *Joiner) noteUnanswered(e *entry, name string, start, length time.Duration) {
+	if j.Counts.Calls > 0 {
+		return
+	}
+	j.Counts.Unanswered++
+	calls := j.index.all(e, callsByObject, name)
+	for _, call := range calls[:min(len(calls), crowd)] {
+		if (call.end-call.start-length).Abs() <= nearly && (call.start-start).Abs() > tolerance {
+			j.Counts.Skew = call.start - start
+		}
+	}
+}
+
+func (j *Joiner) adoptCalls(e *entry, parent *spans.Span, calls []*entry, shift time.Duration) {
+	for _, call := range calls {
+		j.take(e, call)
+		evidence.Item{Operation: call.op}.Move(shift)
+		kube.Adopt(parent, call.op.Root, kube.JoinedByKey)
+		j.Counts.Calls++
+	}
+}
+
+// callsFor returns the calls for the wait's key that ended between two times, in
+// the order that they began.
+func (j *Joiner) callsFor(e *entry, w wait, root *spans.Span, from, to time.Duration) (found []*entry) {
+	key, name := w.key(root)
+	target := kube.TargetOf(root)
+	calls := j.index.between(e, callsByObject, name, from, to)
+	if len(calls) > crowd*crowd {
+		return nil
+	}
+	for _, call := range calls {
+		if op := call.op; op.Action&w.actions != 0 && call.start >= from &&
+			(key != "" && strings.HasSuffix(strings.TrimSuffix(op.StoreKey, "/"), key) ||
+				key == "" && target.HoldsKey(op.StoreKey, false)) {
+			found = append(found, call)
+		}
+	}
+	slices.SortStableFunc(found, func(a, b *entry) int { return cmp.Compare(a.start, b.start) })
+	return found
+}
+
+// runs returns up to two series of back-to-back calls that begin about when the
+// wait does and last about as long. A list goes on to decode what it read, so
+// its calls may end much earlier.
+func (w wait) runs(candidates []*entry) (runs [][]*entry) {
+	const rounding = 2 * time.Millisecond
+	starting := func(from, to time.Duration) []*entry {
+		at := func(start time.Duration) int {
+			i, _ := slices.BinarySearchFunc(candidates, start, func(e *entry, start time.Duration) int {
+				return cmp.Compare(e.start, start)
+			})
+			return i
+		}
+		return candidates[at(from):at(to+1)]
+	}
+	length, start := w.during.Duration(), sinceEpoch(w.during.Start)
+	var extend func(run []*entry)
+	extend = func(run []*entry) {
+		last := run[len(run)-1]
+		switch took := last.end - run[0].start; {
+		case len(runs) > 1 || took > length+rounding:
+		case took >= length-slack || w.isList:
+			runs = append(runs, run)
+		case len(run) < maxRun && w.actions != evidence.Puts:
+			// Where several follow, nothing says which is this request's.
+			if next := starting(last.end, last.end+slack); len(next) == 1 && next[0] != last {
+				extend(append(run, next[0]))
+			}
+		}
+	}
+	for _, first := range starting(start-doubt, start+doubt) {
+		extend([]*entry{first})
+	}
+	return runs
+}

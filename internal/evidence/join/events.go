@@ -1,0 +1,216 @@
+package join
+
+import (
+	"cmp"
+	"path"
+	"slices"
+	"time"
+
+	"go.opentelemetry.io/otel/attribute"
+
+	"github.com/klog2otel/klog2otel/internal/evidence"
+	"github.com/klog2otel/klog2otel/internal/kube"
+	"github.com/klog2otel/klog2otel/spans"
+)
+
+func (j *Joiner) addEvent(e *entry) {
+	switch event := e.event; event.Bears {
+	case evidence.OnAuditID:
+		j.index.add(e, eventsBySubject, event.AuditID)
+	case evidence.OnPath, evidence.OnWebhook, evidence.OnLease:
+		j.index.add(e, eventsBySubject, event.Subject)
+	case evidence.OnStorage:
+		if !slices.Contains(j.storageKinds, event.Kind) {
+			j.storageKinds = append(j.storageKinds, event.Kind)
+			slices.Sort(j.storageKinds)
+		}
+		j.index.add(e, eventsByKind, string(event.Kind))
+	case evidence.OnReflector, evidence.OnNothing:
+		j.index.add(e, eventsByKind, "")
+	}
+	j.long = append(j.long, e)
+}
+
+// eventsOf returns the events with that subject and bearing, between two times,
+// that can be about e. A block is only described by its own process.
+func (j *Joiner) eventsOf(e *entry, subject string, bears evidence.Bearing, from, to time.Duration) (found []*entry) {
+	events := j.index.between(e, eventsBySubject, subject, from, to)
+	for _, event := range events[max(0, len(events)-crowd):] {
+		if event.event.Bears == bears && (e.block == nil || bears == evidence.OnLease || event.process() == e.process()) {
+			found = append(found, event)
+		}
+	}
+	return found
+}
+
+// addFailures marks what the lines beside a request say of its failure, which no
+// block records.
+func (j *Joiner) addFailures(e *entry, root *spans.Span) {
+	if len(j.long) == 0 {
+		return
+	}
+	if kube.IsRequest(root) {
+		id := root.Attribute(spans.KeyAuditID).AsString()
+		if aborts := j.eventsOf(e, id, evidence.OnAuditID, e.start, e.end+Settle); id != "" && len(aborts) > 0 {
+			j.fail(e, root, aborts, "timeout or abort while handling")
+		}
+		j.addTimeout(e, root)
+	}
+	for s := range (&spans.Trace{Root: root}).All() {
+		// A call that returns records a step, so only one with none can have failed.
+		if len(s.Children) > 0 || !kube.IsWebhook(s) {
+			continue
+		}
+		name := s.Attribute(spans.KeyWebhook).AsString()
+		from, to := sinceEpoch(s.Start), sinceEpoch(s.End)+nearly
+		if e.request != nil { // its place is an estimate, and its audit event says whether it failed
+			if r := e.request; !slices.Contains(slices.Concat(r.FailedMutators, r.FailedValidators), name) &&
+				failedClosed(root.Error) != name {
+				continue
+			}
+			to = e.end + nearly
+		}
+		if failures := j.eventsOf(e, name, evidence.OnWebhook, from+1, to); len(failures) > 0 {
+			if event := j.fail(e, s, failures, ""); event.Kind == evidence.WebhookFailedClosed {
+				root.Error = cmp.Or(root.Error, event.Error)
+			} else {
+				kube.Set(root, spans.KeyFailedOpen.Bool(true))
+			}
+		}
+	}
+}
+
+// fail gives s the event that is nearest to its end. All of them say the same
+// of it, so there is no wrong choice.
+func (j *Joiner) fail(e *entry, s *spans.Span, events []*entry, status string) *evidence.Event {
+	nearest := slices.MinFunc(events, func(a, b *entry) int {
+		return cmp.Compare(a.End.Sub(s.End).Abs(), b.End.Sub(s.End).Abs())
+	})
+	j.take(e, nearest)
+	s.Error = cmp.Or(s.Error, status, nearest.event.Error)
+	addEvent(s, nearest.event)
+	return nearest.event
+}
+
+// addTimeout uses a post-timeout line. That names no audit-id, so there must be
+// such a line for every request that it fits.
+func (j *Joiner) addTimeout(e *entry, root *spans.Span) {
+	const soon = 50 * time.Millisecond
+	path, method := root.Attribute(spans.KeyPath).AsString(), root.Attribute(spans.KeyMethod).AsString()
+	lines := slices.DeleteFunc(j.eventsOf(e, path, evidence.OnPath, e.end-nearly, e.end+soon),
+		func(line *entry) bool { return line.event.Method != method })
+	if len(lines) == 0 {
+		return
+	}
+	requests, shelf := 0, blocksByPath
+	if e.request != nil {
+		shelf = accountsByPath
+	}
+	for _, rival := range j.index.between(e, shelf, path, lines[0].end-soon, lines[0].end+nearly) {
+		if rival.block != nil && rival.process() == e.process() && rival.block.root.Attribute(spans.KeyMethod).AsString() == method ||
+			rival.request != nil && rival.request.Log == e.request.Log && kube.MethodOf(handlerOf(rival.request)) == method {
+			requests++
+			rival.use(e)
+			e.use(rival)
+		}
+	}
+	if len(lines) >= requests {
+		j.fail(e, root, lines, "the request timed out (post-timeout activity)")
+		return
+	}
+	for _, line := range lines {
+		j.take(e, line) // or it would go to whichever request is left
+	}
+	j.Counts.Ambiguous++
+}
+
+// addEvents adds the events that many spans can share.
+func (j *Joiner) addEvents(e *entry, t *spans.Trace) {
+	if len(j.long) == 0 {
+		return
+	}
+	if len(j.storageKinds) > 0 {
+		j.addEventsToWaits(e, t.Root, t.Root)
+	}
+	var events []*entry
+	if t.Root.Name == "Reflector ListAndWatch" {
+		all := j.index.between(e, eventsByKind, "", e.start, e.end+nearly)
+		for _, event := range all[max(0, len(all)-crowd):] {
+			// The line that ends a list follows its block at once.
+			if event.process() == e.process() && (event.event.Kind != evidence.ListFailed || t.Failed() && event.end >= e.end-noise) {
+				events = append(events, event)
+			}
+		}
+	} else if t.IsRequest() {
+		if target := kube.TargetOf(t.Root); target.Resource == "leases" {
+			events = j.eventsOf(e, path.Join(target.Namespace, target.Name), evidence.OnLease, e.start, e.end+Settle)
+		}
+	}
+	for i, event := range events {
+		if !slices.ContainsFunc(events[:i], func(other *entry) bool { return other.event.Kind == event.event.Kind }) {
+			e.use(event)
+			addEvent(t.Root, event.event)
+		}
+	}
+}
+
+// addEventsToWaits gives events to the outermost spans that waited for the
+// database: the very calls, and not their steps too.
+func (j *Joiner) addEventsToWaits(e *entry, s, root *spans.Span) {
+	cause := kube.CauseOf(s)
+	if s == root {
+		cause = kube.OwnCause(root)
+	}
+	if cause == spans.Etcd {
+		if s.Duration() >= 2*tolerance {
+			j.addStorageEvents(e, s)
+		}
+		return
+	}
+	for _, child := range s.Children {
+		j.addEventsToWaits(e, child, root)
+	}
+}
+
+// addStorageEvents gives s, of each kind, the event that overlaps it longest, or else the first.
+func (j *Joiner) addStorageEvents(e *entry, s *spans.Span) {
+	from, to := sinceEpoch(s.Start), sinceEpoch(s.End)
+	overlap := func(event *entry) time.Duration { return min(event.end, to) - max(event.start, from) }
+	for _, kind := range j.storageKinds {
+		var best *entry
+		events := j.index.between(e, eventsByKind, string(kind), from, min(to+Reach, j.horizon(e)))
+		for _, event := range events[:min(len(events), crowd)] {
+			ofAnother := event.event.Reporter == evidence.APIServer && e.op != nil && event.process() != e.process()
+			if !ofAnother && overlap(event) >= -nearly && (best == nil || overlap(event) > overlap(best)) {
+				best = event
+			}
+		}
+		if best != nil {
+			e.use(best)
+			addEvent(s, best.event)
+		}
+	}
+}
+
+// addEvent gives s a span event, which is moved inside it if need be.
+func addEvent(s *spans.Span, event *evidence.Event) {
+	added := spans.Event{Name: event.Kind.Words(), Time: event.End}
+	if added.Time.After(s.End) {
+		added.Time = s.End
+	} else if added.Time.Before(s.Start) {
+		added.Time = s.Start
+	}
+	if took := event.Took(); took > 0 {
+		added.Attributes = append(added.Attributes, kube.KeyEventMS.Int64(took.Milliseconds()))
+	}
+	reporter := cmp.Or(event.Process.Pod, event.Process.Instance, event.Process.Host)
+	for _, kv := range [...]attribute.KeyValue{
+		kube.KeyEventSubject.String(event.Subject), kube.KeyEventMessage.String(event.Error), kube.KeyEventReporter.String(reporter),
+	} {
+		if kv.Value.AsString() != "" {
+			added.Attributes = append(added.Attributes, kv)
+		}
+	}
+	s.Events = append(s.Events, added)
+	slices.SortStableFunc(s.Events, func(a, b spans.Event) int { return a.Time.Compare(b.Time) })
+}

@@ -1,0 +1,85 @@
+package join
+
+import (
+	"slices"
+	"sort"
+	"time"
+)
+
+// An index lists entries by a name, in the order that they ended.
+type index map[key][]*entry
+
+type key struct {
+	shelf         shelf
+	cluster, name string
+}
+
+// keyFor keeps clusters apart, except by audit-id, which no two share.
+func keyFor(e *entry, shelf shelf, name string) key {
+	if shelf == blocksByID || shelf == accountsByID {
+		return key{shelf: shelf, name: name}
+	}
+	return key{shelf, e.Cluster, name}
+}
+
+// A shelf says what is listed, and by which name.
+type shelf uint8
+
+const (
+	blocksByID shelf = iota
+	blocksByPath
+	accountsByID
+	accountsByPath
+	accountsByObject // by the last segment of their key in etcd
+	callsByObject    // the same
+	putsByFolder     // by the segment before it
+	outlinesByStream
+	eventsBySubject
+	eventsByKind
+)
+
+func (x *index) add(e *entry, shelf shelf, name string) {
+	if *x == nil {
+		*x = index{}
+	}
+	k := keyFor(e, shelf, name)
+	list := (*x)[k]
+	at := len(list)
+	if at > 0 && list[at-1].end > e.end {
+		at = firstFrom(list, e.end+1)
+	}
+	(*x)[k], e.keys = slices.Insert(list, at, e), append(e.keys, k)
+}
+
+func (x index) remove(e *entry) {
+	for _, k := range e.keys {
+		list := x[k]
+		at := firstFrom(list, e.end)
+		at += slices.Index(list[at:], e)
+		switch {
+		case len(list) == 1:
+			delete(x, k)
+		case at < len(list)/2: // mostly the first, so move the shorter side
+			copy(list[1:], list[:at])
+			list[0], x[k] = nil, list[1:]
+		default:
+			x[k] = slices.Delete(list, at, at+1)
+		}
+	}
+	e.keys = nil
+}
+
+// all returns the entries of e's cluster that have a name. The result is valid
+// until the index changes.
+func (x index) all(e *entry, shelf shelf, name string) []*entry { return x[keyFor(e, shelf, name)] }
+
+// between returns those of all that ended from one time to another.
+func (x index) between(e *entry, shelf shelf, name string, from, to time.Duration) []*entry {
+	list := x.all(e, shelf, name)
+	list = list[firstFrom(list, from):]
+	return list[:firstFrom(list, to+1)]
+}
+
+func firstFrom(list []*entry, end time.Duration) int {
+	return sort.Search(len(list), func(i int) bool { return list[i].end >= end })
+}

@@ -1,0 +1,234 @@
+package known
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/klog2otel/klog2otel/internal/evidence"
+	"github.com/klog2otel/klog2otel/internal/parse/fields"
+	"github.com/klog2otel/klog2otel/internal/parse/unwrap"
+)
+
+const latencyPrefix = "apiserver.latency.k8s.io/"
+
+// NoStageTimes is the damage of an audit event that cannot be timed.
+const NoStageTimes = "audit event skipped: it has no stageTimestamp or no requestReceivedTimestamp, " +
+	"so the request's length cannot be known"
+
+// An auditEvent has the members of an audit.k8s.io Event that are of use.
+type auditEvent struct {
+	id, stage, uri, verb, userAgent, received, ended fields.Field
+	user, addresses, object, status, annotations     fields.Field
+}
+
+// auditEvent reports whether the line is an audit event, and reads it if so.
+func (r *Reader) auditEvent(l *unwrap.Line) bool {
+	var e auditEvent
+	// AKS's table has the same members under other names.
+	for _, f := range l.Fields {
+		switch f.Key {
+		case "auditID", "AuditId":
+			e.id = f
+		case "stage", "Stage":
+			e.stage = f
+		case "requestURI", "RequestUri":
+			e.uri = f
+		case "verb", "Verb":
+			e.verb = f
+		case "userAgent", "UserAgent":
+			e.userAgent = f
+		case "requestReceivedTimestamp", "RequestReceivedTime":
+			e.received = f
+		case "stageTimestamp", "StageReceivedTime":
+			e.ended = f
+		case "user", "User":
+			e.user = f
+		case "sourceIPs", "SourceIps":
+			e.addresses = f
+		case "objectRef", "ObjectRef":
+			e.object = f
+		case "responseStatus", "ResponseStatus":
+			e.status = f
+		case "annotations", "Annotations":
+			e.annotations = f
+		case "protoPayload":
+			r.gkeEntry(l, f.Raw)
+			return true
+		}
+	}
+	switch {
+	case e.id.Key == "" || l.Message != "": // or it is a line that mentions an audit-id
+		return false
+	case l.IsCut:
+		r.damage(l, "audit event skipped: it is cut short or malformed")
+	default:
+		r.auditStage(l, &e)
+	}
+	return true
+}
+
+func (r *Reader) auditStage(l *unwrap.Line, e *auditEvent) {
+	stage := e.stage.Text()
+	if stage == "RequestReceived" || stage == "" {
+		return
+	}
+	a := account{log: evidence.AuditLog, id: e.id.Text(), verb: e.verb.Text(), uri: e.uri.Text()}
+	a.status, _ = strconv.Atoi(cmp.Or(fields.Member(e.status.Text(), "code").Raw, "0"))
+	if stage == "ResponseStarted" && a.status != 401 { // a 401 has no later stage
+		return
+	}
+	received, receivedPrecision := unwrap.ParseTime(e.received.Text())
+	ended, precision := unwrap.ParseTime(e.ended.Text())
+	entry, ok := r.entry(l, ended, unwrap.Absolute) // an audit event's times are in UTC
+	if !ok || precision == unwrap.NoTime || receivedPrecision == unwrap.NoTime || received.Unix() <= 0 {
+		r.damage(l, NoStageTimes)
+		return
+	}
+	annotations := e.annotations.Text()
+	a.took, a.userAgent, a.failedOpen = max(0, ended.Sub(received)), e.userAgent.Text(), firstFailedOpen(annotations)
+	a.user = fields.Member(e.user.Text(), "username").Text()
+
+	if request := r.count(l, &entry, &a); request != nil {
+		if addresses := fields.Elements(e.addresses.Text()); len(addresses) > 0 {
+			request.Address = keep(addresses[0].Text())
+		}
+		request.Name = cmp.Or(request.Name, keep(fields.Member(e.object.Text(), "name").Text()))
+		request.Message = keep(fields.Member(e.status.Text(), "message").Text())
+		r.foundAudited(request, annotations)
+	}
+}
+
+// httpStatus has the status that each of google.rpc's codes stands for.
+var httpStatus = [...]int{200, 499, 500, 400, 504, 404, 409, 403, 429, 400, 409, 400, 501, 500, 503, 500, 401}
+
+// gkeEntry reads what Cloud Logging makes of an audit event. That has one time,
+// no query, and a length only among the figures of a slow request.
+func (r *Reader) gkeEntry(l *unwrap.Line, payload string) {
+	r.members, _ = fields.AppendObject(r.members[:0], payload)
+	operation, method := l.Fields.Find("operation").Raw, r.members.Text("methodName")
+	at, precision := unwrap.ParseTime(l.Fields.Text("timestamp"))
+	entry, ok := r.entry(l, at, precision)
+	if !ok || r.members.Text("serviceName") != "k8s.io" || fields.Member(operation, "last").Raw != "true" {
+		return
+	}
+	labels, caller := l.Fields.Find("labels").Raw, r.members.Find("requestMetadata").Raw
+	status := r.members.Find("status").Raw
+	a := account{
+		log: evidence.AuditLog, id: fields.Member(operation, "id").Text(), verb: method[strings.LastIndexByte(method, '.')+1:],
+		uri: gkePath(r.members.Text("resourceName")), userAgent: fields.Member(caller, "callerSuppliedUserAgent").Text(),
+		user:       fields.Member(r.members.Find("authenticationInfo").Raw, "principalEmail").Text(),
+		failedOpen: firstFailedOpen(labels), took: evidence.Untimed,
+	}
+	if code, _ := strconv.Atoi(fields.Member(status, "code").Raw); code >= 0 && code < len(httpStatus) {
+		a.status = httpStatus[code]
+	}
+	if total := fields.Member(labels, latencyPrefix+"total"); total.Key != "" {
+		a.took = parseDuration(total.Text())
+	}
+	if request := r.count(l, &entry, &a); request != nil {
+		request.Address = keep(fields.Member(caller, "callerIp").Text())
+		request.Message = keep(fields.Member(status, "message").Text())
+		if a.verb == "create" && request.Subresource == "" { // whose path has no name
+			request.Path = strings.TrimSuffix(request.Path, "/"+request.Name)
+		}
+		r.foundAudited(request, labels)
+	}
+}
+
+// gkePath turns "core/v1/pods" or "apps/v1/deployments" into the request's path.
+func gkePath(resource string) string {
+	if rest, ok := strings.CutPrefix(resource, "core/"); ok {
+		return "/api/" + rest
+	}
+	if strings.Count(resource, "/") >= 2 && !strings.HasPrefix(resource, "api") || strings.Contains(resource, ".k8s.io/v") {
+		return "/apis/" + strings.TrimPrefix(resource, "apis/")
+	}
+	return "/" + resource
+}
+
+func firstFailedOpen(annotations string) string {
+	at := strings.Index(annotations, `"failed-open.`)
+	if at < 0 {
+		return ""
+	}
+	members, _ := fields.AppendObject(nil, "{"+annotations[at:])
+	if len(members) == 0 {
+		return ""
+	}
+	return members[0].Text()
+}
+
+// foundAudited hands on a request, with what its annotations say.
+func (r *Reader) foundAudited(request *evidence.Request, annotations string) {
+	r.members, _ = fields.AppendObject(r.members[:0], annotations)
+	for _, member := range r.members {
+		key := strings.ReplaceAll(member.Key, `\/`, "/")
+		switch name, isFigure := strings.CutPrefix(key, latencyPrefix); {
+		case isFigure:
+			setFigure(request, name, key, member.Text())
+		case strings.HasPrefix(key, "mutation.webhook."):
+			if webhook := fields.Member(member.Text(), "webhook").Text(); !slices.Contains(request.Mutators, webhook) {
+				request.Mutators = append(request.Mutators, keep(webhook))
+			}
+		case strings.HasPrefix(key, "failed-open.mutation."):
+			request.FailedMutators = append(request.FailedMutators, keep(member.Text()))
+		case strings.HasPrefix(key, "failed-open.validating."):
+			request.FailedValidators = append(request.FailedValidators, keep(member.Text()))
+		}
+	}
+	r.foundRequest(request)
+}
+
+func setFigure(request *evidence.Request, name, key, value string) {
+	f, length := &request.Figures, addDetail(request, key, value)
+	switch name {
+	case "authentication":
+		f.Authentication, f.CoverFilters = f.Authentication+length, true // it was the last to be added
+	case "impersonation":
+		f.Authentication += length
+	case "apf-queue-wait":
+		f.Queue = length
+	case "authorization":
+		f.Authorization = length
+	case "mutating-webhook":
+		f.Mutating = length
+	case "validating-webhook":
+		f.Validating = length
+	case "etcd":
+		f.Etcd = length
+	case "decode-response-object":
+		f.Decode = length
+	case "transform-response-object":
+		f.Transform = length
+	case "serialize-response-object":
+		f.Serialize = length
+	case "response-write":
+		f.Write = length
+	}
+}
+
+// withoutBodies returns a line's text, less the objects that an audit event may
+// hold, since those can be Secrets.
+func withoutBodies(l *unwrap.Line) string {
+	if l.Form != unwrap.JSON {
+		return keep(l.Text)
+	}
+	return keep(spellWithoutBodies(l.Fields))
+}
+
+func spellWithoutBodies(members fields.List) string {
+	var kept []string
+	for _, f := range members {
+		switch strings.ToLower(f.Key) {
+		case "requestobject", "responseobject", "request", "response":
+			continue
+		case "protopayload":
+			inner, _ := fields.AppendObject(nil, f.Raw)
+			f.Raw = spellWithoutBodies(inner)
+		}
+		kept = append(kept, `"`+f.Key+`":`+f.Raw)
+	}
+	return "{" + strings.Join(kept, ",") + "}"
+}

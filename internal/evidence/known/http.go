@@ -1,0 +1,63 @@
+package known
+
+import (
+	"cmp"
+	"net"
+	"strconv"
+	"strings"
+
+	"github.com/klog2otel/klog2otel/internal/evidence"
+	"github.com/klog2otel/klog2otel/internal/parse/fields"
+	"github.com/klog2otel/klog2otel/internal/parse/unwrap"
+)
+
+// Up to 1.18 the line is "GET /uri: (1.2ms) 200 [agent address]".
+var oldHTTPLine = re(`^([A-Z]+) (\S+): \((\S+)\) (\d+) .*?\[(.*) (\S+)\]`)
+
+// httpLine reads the line that the server prints for every request from -v=3.
+func (r *Reader) httpLine(l *unwrap.Line) {
+	list := l.Fields
+	if len(list) == 0 {
+		if m := oldHTTPLine.FindStringSubmatch(l.Message); m != nil {
+			for i, key := range [...]string{"verb", "URI", "latency", "resp", "userAgent", "srcIP"} {
+				list = append(list, fields.Field{Key: key, Raw: m[1+i]})
+			}
+		} else {
+			list = fields.AppendPairs(list, l.Message) // 1.19 and 1.20 have pairs and no message
+		}
+	}
+	if list.Find("latency").Key == "" {
+		return // such as a frame of the stack that follows a 5xx
+	}
+	entry, ok := r.ownEntry(l)
+	if !ok {
+		return
+	}
+	a := account{
+		log: evidence.HTTPLines, id: list.Text("audit-ID"), verb: list.Text("verb"), uri: list.Text("URI"),
+		userAgent: cmp.Or(list.Text("userAgent"), list.Text("UserAgent")), took: parseDuration(list.Text("latency")),
+	}
+	a.status, _ = strconv.Atoi(cmp.Or(list.Text("resp"), "0"))
+	request := r.count(l, &entry, &a)
+	if request == nil {
+		return
+	}
+	address, _, _ := net.SplitHostPort(list.Text("srcIP"))
+	request.Address = keep(address)
+	for _, field := range list {
+		if !strings.HasPrefix(field.Key, "fl_") && field.Key != "apf_pl" && field.Key != "apf_fs" {
+			continue
+		}
+		switch f, length := &request.Figures, addDetail(request, field.Key, field.Text()); field.Key {
+		case "fl_authentication", "fl_impersonation", "fl_constrainedimpersonation":
+			f.Authentication += length
+		case "fl_priorityandfairness":
+			f.Queue = length
+		case "fl_authorization":
+			f.Authorization = length
+		case "apf_pl":
+			f.CoverFilters = list.Find("apf_execution_time").Key != "" // which came with the filters' figures
+		}
+	}
+	r.foundRequest(request)
+}

@@ -1,0 +1,138 @@
+// Package known reads the lines that klog2otel knows, beside the blocks, as
+// evidence. What a line is comes from its content alone.
+//
+// Every kind of line is one row of the table in table.go. To add a kind, add a
+// row there, and an example to TestEvents.
+package known
+
+import (
+	"cmp"
+	"strings"
+	"time"
+
+	"github.com/cespare/xxhash/v2"
+
+	"github.com/klog2otel/klog2otel/internal/evidence"
+	"github.com/klog2otel/klog2otel/internal/parse/fields"
+	"github.com/klog2otel/klog2otel/internal/parse/unwrap"
+)
+
+// Markers mark the lines that a Reader needs to see.
+var Markers, rowOf = indexTable()
+
+// Keys mark a JSON object as an audit event: Kubernetes' own, AKS's or GKE's.
+var Keys = []string{"auditID", "AuditId", "protoPayload"}
+
+func indexTable() (*unwrap.Markers, []*row) {
+	var all []string
+	var rows []*row
+	for i := range table {
+		for _, marker := range table[i].markers {
+			all, rows = append(all, marker), append(rows, &table[i])
+		}
+	}
+	return unwrap.NewMarkers(all...), rows
+}
+
+// A Clock places the times of one stream's lines.
+type Clock interface {
+	// Place returns a time in UTC. The stamp is a wrapper's, or zero.
+	Place(at time.Time, precision unwrap.Precision, stamp time.Time) (placed time.Time, yearIsGuess bool)
+}
+
+// A Reader reads the lines of one stream, in order. Set its fields first.
+type Reader struct {
+	Clock Clock
+	Found func(evidence.Item)
+	// KeepText gives requests and operations their Text, and Samples fills
+	// Traffic's.
+	KeepText, Samples bool
+
+	last    evidence.Entry // the last line that had a time
+	traffic *evidence.Traffic
+	shapes  map[shapeKey]*evidence.Shape
+	members fields.List // reused
+}
+
+// Read takes a line that has one of the Markers.
+func (r *Reader) Read(l *unwrap.Line) {
+	if l.Form == unwrap.JSON && r.auditEvent(l) {
+		return
+	}
+	if l.Message == "Unhandled Error" { // from 1.31, the error is the message
+		l.Message = l.Fields.Text("err")
+	}
+	row := rowFor(l)
+	switch {
+	case row == nil || row.from == "", row.from == evidence.Etcd && (l.Form == unwrap.Klog || l.Form == unwrap.Logfmt):
+	case l.IsCut:
+		r.damage(l, "line skipped: its JSON is cut short or malformed")
+	case row.read != nil:
+		row.read(r, l)
+	default:
+		r.event(l, row)
+	}
+}
+
+// rowFor goes by what the program wrote first, because an error can quote any
+// other line's words.
+func rowFor(l *unwrap.Line) *row {
+	if i := Markers.First(l.Caller); i >= 0 {
+		return rowOf[i]
+	}
+	if i := Markers.First(l.Message); i >= 0 {
+		return rowOf[i]
+	}
+	if i := Markers.First(l.Text); i >= 0 && rowOf[i].read != nil {
+		return rowOf[i]
+	}
+	return nil
+}
+
+// entry describes a line that was logged at the given time.
+func (r *Reader) entry(l *unwrap.Line, at time.Time, precision unwrap.Precision) (e evidence.Entry, ok bool) {
+	e = evidence.Entry{File: l.File, Line: l.Line, Process: l.Process, Bytes: len(l.Text)}
+	e.First, e.Last = l.Offset, l.Offset
+	if precision == unwrap.NoTime {
+		at, precision = l.Stamp, unwrap.Absolute
+	}
+	e.End, e.YearIsGuess = r.Clock.Place(at, precision, l.Stamp)
+	e.Start = e.End
+	// OTLP cannot carry a time before 1970, nor Go count nanoseconds past 2262.
+	return e, e.End.Unix() > 24*3600 && e.End.Year() < 2200
+}
+
+// ownEntry describes a line by the time in its header, or else its wrapper's.
+func (r *Reader) ownEntry(l *unwrap.Line) (evidence.Entry, bool) {
+	at, precision := l.Time()
+	return r.entry(l, at, precision)
+}
+
+func (r *Reader) damage(l *unwrap.Line, cause string) {
+	e, _ := r.entry(l, time.Time{}, unwrap.NoTime)
+	r.Found(evidence.Item{Damage: &evidence.Damage{Entry: e, Cause: cause}})
+}
+
+// maxText bounds what is kept of a line's text, and of any value in it.
+const maxText = 4 << 10
+
+// keep returns a copy of text that is fit to store and to send.
+func keep(text string) string {
+	return strings.Clone(strings.ToValidUTF8(text[:min(len(text), maxText)], "\uFFFD"))
+}
+
+// keyOf returns what is the same for every copy of a line, in any wrapper.
+func keyOf(at time.Time, texts ...string) uint64 {
+	// Not the year, which may be a guess.
+	key := uint64(at.UnixMicro() % (24 * time.Hour).Microseconds())
+	for _, text := range texts {
+		key = key*0x9E3779B97F4A7C15 + xxhash.Sum64String(text)
+	}
+	return key
+}
+
+func parseDuration(text string) time.Duration {
+	const longest = 365 * 24 * time.Hour
+	d, _ := time.ParseDuration(cmp.Or(text, "0"))
+	return min(max(d, 0), longest)
+}

@@ -1,0 +1,208 @@
+package known
+
+import (
+	"cmp"
+	"net/url"
+	"slices"
+	"strings"
+	"time"
+
+	"go.opentelemetry.io/otel/attribute"
+
+	"github.com/klog2otel/klog2otel/internal/evidence"
+	"github.com/klog2otel/klog2otel/internal/kube"
+	"github.com/klog2otel/klog2otel/internal/parse/unwrap"
+)
+
+// An account is what every line about a request is read for. Its strings are
+// the line's own.
+type account struct {
+	log                                        evidence.Log
+	id, verb, uri, userAgent, user, failedOpen string
+	status                                     int
+	took                                       time.Duration
+}
+
+// count adds a request to the traffic. If it was slow or failed, count returns
+// it, for the caller to finish and hand on.
+func (r *Reader) count(l *unwrap.Line, e *evidence.Entry, a *account) *evidence.Request {
+	t := r.trafficFor(e, a.log)
+	t.Requests++
+	t.End, t.Last = e.End, e.Last
+	notable := a.took >= evidence.Slow || a.status >= 500 || a.status == 429
+	if !notable && !r.Samples {
+		return nil
+	}
+
+	path, query := splitURI(a.uri)
+	target := kube.ParseTarget(path)
+	shape, key := r.shapeOf(a, path, query, target), keyOf(e.End, a.id, a.uri)+uint64(a.log)
+	if r.Samples {
+		sample := evidence.Sample{Shape: shape, End: e.End.UnixMicro(), Took: a.took, Status: a.status, Line: l.Line, Key: key}
+		if a.status == 409 {
+			sample.Name = keep(target.Name)
+		}
+		t.Samples = append(t.Samples, sample)
+	}
+	// A followed log is kept to tell its block that it was followed.
+	slow := a.took >= evidence.Slow && (!shape.IsLongRunning || shape.Subresource == "log")
+	if failed := shape.FailedOnServer(a.status) && !shape.IsProbe; !slow && !(failed && a.took < evidence.Slow) {
+		return nil
+	}
+	request := &evidence.Request{
+		Entry: *e, Log: a.log, Shape: shape, Status: a.status,
+		AuditID: keep(a.id[:min(len(a.id), kube.MaxAuditID)]),
+		Path:    keep(path), Query: keep(query), Name: keep(target.Name), UserAgent: keep(a.userAgent),
+	}
+	request.Start, request.Key = e.End.Add(-max(a.took, 0)), key
+	request.Bytes = len(request.Path) + len(request.Query) + len(request.UserAgent)
+	if r.KeepText {
+		request.Text = withoutBodies(l) + "\n"
+		request.Bytes += len(request.Text)
+	}
+	return request
+}
+
+// foundRequest sorts the details, since a shipper may reorder a line's keys.
+func (r *Reader) foundRequest(request *evidence.Request) {
+	slices.SortFunc(request.Details, func(a, b attribute.KeyValue) int { return cmp.Compare(a.Key, b.Key) })
+	r.Found(evidence.Item{Request: request})
+}
+
+func (r *Reader) trafficFor(e *evidence.Entry, log evidence.Log) *evidence.Traffic {
+	const maxRun = 512
+	if t := r.traffic; t != nil && (t.Requests == maxRun || t.Log != log || t.File != e.File || t.Process != e.Process ||
+		t.YearIsGuess != e.YearIsGuess) {
+		r.Flush()
+	}
+	if r.traffic == nil {
+		r.traffic = &evidence.Traffic{Entry: *e, Log: log}
+	}
+	return r.traffic
+}
+
+// Flush hands on the traffic that has been counted so far.
+func (r *Reader) Flush() {
+	if t := r.traffic; t != nil {
+		r.traffic = nil
+		r.Found(evidence.Item{Traffic: t})
+	}
+}
+
+// splitURI decodes the path, as a block prints it.
+func splitURI(uri string) (path, query string) {
+	path, query, _ = strings.Cut(uri, "?")
+	if decoded, err := url.PathUnescape(path); err == nil {
+		path = decoded
+	}
+	return path, query
+}
+
+// parameter returns a value in a query, not decoded.
+func parameter(query, name string) string {
+	for pair := range strings.SplitSeq(query, "&") {
+		if value, ok := strings.CutPrefix(pair, name); ok && strings.HasPrefix(value, "=") {
+			return value[1:]
+		}
+	}
+	return ""
+}
+
+func isTrue(value string) bool { return value == "1" || strings.EqualFold(value, "true") }
+
+// A shapeKey is a Shape with no Operation, whose strings may be a line's.
+type shapeKey evidence.Shape
+
+func (r *Reader) shapeOf(a *account, path, query string, target kube.Target) *evidence.Shape {
+	key := shapeKey{
+		Client: kube.Client(a.userAgent), User: a.user, Verb: verbOf(a.verb, query, target), FailedOpen: a.failedOpen,
+		Group: target.Group, Resource: target.Resource, Subresource: target.Subresource, Namespace: target.Namespace,
+	}
+	// The query says whether a log was followed, so its length need not.
+	key.IsLongRunning = target.IsLongRunning(key.Verb, 0) || strings.HasPrefix(path, "/debug/pprof/") ||
+		target.Subresource == "log" && isTrue(parameter(query, "follow"))
+	key.IsProbe = strings.HasPrefix(path, "/healthz") || strings.HasPrefix(path, "/readyz") || strings.HasPrefix(path, "/livez")
+	if key.Verb == "list" {
+		key.describeList(query)
+	}
+	if shape := r.shapes[key]; shape != nil {
+		return shape
+	}
+
+	const maxShapes = 4096
+	if r.shapes == nil || len(r.shapes) == maxShapes {
+		r.shapes = map[shapeKey]*evidence.Shape{}
+	}
+	for _, text := range [...]*string{
+		&key.Client, &key.User, &key.Verb, &key.FailedOpen, &key.Group, &key.Resource, &key.Subresource, &key.Namespace,
+	} {
+		*text = keep(*text)
+	}
+	shape := evidence.Shape(key)
+	shape.Operation = kube.Target{Resource: key.Resource, Subresource: key.Subresource}.Title(handlerOf(key.Verb))
+	r.shapes[key] = &shape
+	return &shape
+}
+
+func (k *shapeKey) describeList(query string) {
+	version, limit := parameter(query, "resourceVersion"), parameter(query, "limit")
+	limited, match := limit != "" && limit != "0", parameter(query, "resourceVersionMatch")
+	k.NoLimit = !limited || version == "0" // the cache ignores the limit
+	k.Selects = parameter(query, "labelSelector") != "" || parameter(query, "fieldSelector") != ""
+	switch {
+	case parameter(query, "continue") != "", match == "Exact", limited && version != "" && version != "0" && match == "":
+		k.ServedBy = evidence.SnapshotOrEtcd
+	case version == "":
+		k.ServedBy = evidence.CacheOrEtcd
+	default:
+		k.ServedBy = evidence.Cache
+	}
+}
+
+// verbOf returns Kubernetes' verb for what an "HTTP" line calls the verb. An
+// audit event's is that already.
+func verbOf(verb, query string, target kube.Target) string {
+	collection := target.Resource != "" && target.Name == ""
+	switch {
+	case target.Resource == "":
+	case verb == "WATCH", (verb == "GET" || verb == "LIST") && isTrue(parameter(query, "watch")):
+		return "watch"
+	case verb == "LIST", verb == "GET" && collection:
+		return "list"
+	case verb == "GET", verb == "CONNECT" && target.Subresource == "log":
+		return "get"
+	case verb == "POST":
+		return "create"
+	case verb == "PUT":
+		return "update"
+	case verb == "PATCH", verb == "APPLY":
+		return "patch"
+	case verb == "DELETE" && collection:
+		return "deletecollection"
+	}
+	return strings.ToLower(verb)
+}
+
+// handlerOf returns the name that a request's block would have.
+func handlerOf(verb string) string {
+	switch verb {
+	case "deletecollection":
+		return "Delete"
+	case "post":
+		return "Create"
+	case "put":
+		return "Update"
+	case "list", "watch", "create", "update", "patch", "delete", "get":
+		return strings.ToUpper(verb[:1]) + verb[1:]
+	}
+	return "Request"
+}
+
+// addDetail keeps a value under the log's own key, and returns it as a length.
+func addDetail(request *evidence.Request, key, value string) time.Duration {
+	const maxDetails = 32
+	if value != "" && len(request.Details) < maxDetails {
+		request.Details = append(request.Details, attribute.String(keep(key), keep(value)))
+	}
+	return min(parseDuration(cmp.Or(value, "0")), request.End.Sub(request.Start))
+}

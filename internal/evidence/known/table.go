@@ -1,0 +1,228 @@
+package known
+
+import (
+	"regexp"
+
+	"github.com/klog2otel/klog2otel/internal/evidence"
+	"github.com/klog2otel/klog2otel/internal/parse/unwrap"
+)
+
+// A row is one kind of line.
+type row struct {
+	// markers tell the line from others. One of them is in its message or, for
+	// a line with its own read function, anywhere in it.
+	markers []string
+	from    evidence.Reporter
+
+	// Most lines are events of this kind.
+	kind  evidence.Kind
+	bears evidence.Bearing
+	// pattern takes values from the message, by its groups' names: subject,
+	// took, error, id and method.
+	pattern *regexp.Regexp
+	// keys gives the fields that hold those values in a structured line. The
+	// keys "took", "err" and "error" need no mention.
+	keys keys
+
+	// refine may change the event, and drops it by returning false.
+	refine func(*Reader, *unwrap.Line, *evidence.Event) bool
+	// read replaces all of the above, for a line that is no event.
+	read func(*Reader, *unwrap.Line)
+}
+
+type keys struct{ subject, took, id, method string }
+
+func markers(list ...string) []string { return list }
+
+var re = regexp.MustCompile
+
+// table has every line that is known, beside the blocks. A marker lacks its
+// first letter where that changed case between releases.
+var table = []row{
+	// Accounts of requests.
+	{markers: markers("stageTimestamp", "audit.k8s.io/v1", "RequestReceivedTime", "cloud.audit.AuditLog")},
+	{markers: markers("httplog.go:"), from: evidence.APIServer, read: (*Reader).httpLine},
+
+	// The database's calls.
+	{markers: markers("traceutil/trace", "response_revision"), from: evidence.Etcd, read: (*Reader).etcdTrace},
+	{markers: markers("request stats"), from: evidence.Etcd, read: (*Reader).etcdOutline},
+	{
+		markers: markers("apply request took too long", "took too long ("), from: evidence.Etcd,
+		kind: evidence.SlowApply, pattern: re(`took too long \((?P<took>[^)]+)\)`), refine: (*Reader).slowApply,
+	},
+	{
+		markers: markers("Slow SQL (started", "Slow SQL: S", "Slow SQL: I", "Slow SQL: D", "Slow SQL: U", "Slow SQL:  "),
+		from:    evidence.Kine, kind: evidence.SlowSQL, keys: keys{took: "duration"},
+		pattern: re(`\(total time: (?P<took>[^)]+)\)`), refine: (*Reader).slowSQL,
+	},
+
+	// etcd's health.
+	{
+		markers: markers("slow fdatasync", "sync duration of"), from: evidence.Etcd,
+		kind: evidence.SlowFdatasync, bears: evidence.OnStorage, pattern: re(`sync duration of (?P<took>[^,]+)`),
+	},
+	{
+		markers: markers("waiting for ReadIndex response took too long"), from: evidence.Etcd,
+		kind: evidence.SlowReadIndex, keys: keys{took: "retry-timeout"},
+	},
+	{
+		markers: markers("timed out waiting for read index response"), from: evidence.Etcd,
+		kind: evidence.ReadIndexTimeout, bears: evidence.OnStorage, keys: keys{took: "timeout"},
+	},
+	{
+		markers: markers("failed to send out heartbeat on time"), from: evidence.Etcd,
+		kind: evidence.LateHeartbeat, bears: evidence.OnStorage, keys: keys{subject: "to", took: "exceeded-duration"},
+		pattern: re(`timeout for (?P<took>[^,)]+)(?:, to (?P<subject>\w+))?`),
+	},
+	{
+		markers: markers("is starting a new election"), from: evidence.Etcd,
+		kind: evidence.ElectionStarted, pattern: re(`(?P<subject>\w+) is starting`),
+	},
+	{
+		markers: markers(" elected leader "), from: evidence.Etcd,
+		kind: evidence.LeaderElected, bears: evidence.OnStorage, pattern: re(`elected leader (?P<subject>\w+)`),
+	},
+	{
+		markers: markers(" changed leader from "), from: evidence.Etcd,
+		kind: evidence.LeaderChanged, bears: evidence.OnStorage, pattern: re(`from \w+ to (?P<subject>\w+)`),
+	},
+	{
+		markers: markers(" lost leader "), from: evidence.Etcd,
+		kind: evidence.LeaderLost, bears: evidence.OnStorage, pattern: re(`lost leader (?P<subject>\w+)`),
+	},
+	{
+		markers: markers("became inactive"), from: evidence.Etcd,
+		kind: evidence.PeerUnreachable, keys: keys{subject: "peer-id"}, pattern: re(`peer (?P<subject>\w+) became`),
+	},
+	{
+		markers: markers("found high clock drift", "the clock difference against peer"), from: evidence.Etcd,
+		kind: "clock-drift", keys: keys{subject: "remote-peer-id"}, pattern: re(`against peer (?P<subject>\w+)`),
+	},
+	{
+		markers: markers("finished defragmenting", "defragmented"), from: evidence.Etcd,
+		kind: evidence.Defragmentation, bears: evidence.OnStorage,
+	},
+	{markers: markers("defragmenting", "starting to defragment"), from: evidence.Etcd, kind: evidence.DefragStarted},
+	{
+		markers: markers("finished scheduled compaction"), from: evidence.Etcd,
+		kind: evidence.Compaction, bears: evidence.OnStorage, pattern: re(`\(took (?P<took>[^)]+)\)`),
+	},
+	{
+		markers: markers("message exceeded backend quota", "database space exceeded"), from: evidence.Etcd,
+		kind: evidence.SpaceExceeded, bears: evidence.OnStorage,
+	},
+	{
+		markers: markers("failed to apply request"), from: evidence.Etcd, kind: evidence.SpaceExceeded,
+		pattern: re(`err is (?P<error>.*)`), refine: only(evidence.NoSpace),
+	},
+	{
+		markers: markers("alarm raised", "alarm NOSPACE raised", "alarm CORRUPT raised", "false due to an alarm"),
+		from:    evidence.Etcd, kind: evidence.AlarmRaised, bears: evidence.OnStorage,
+		keys: keys{subject: "alarm"}, pattern: re(`(?P<subject>NOSPACE|CORRUPT)`), refine: alarmName,
+	},
+	{markers: markers("alarm disarmed"), from: evidence.Etcd, kind: evidence.AlarmCleared, keys: keys{subject: "alarm"}},
+	{
+		markers: markers("starting an etcd server", "etcd Version: "), from: evidence.Etcd,
+		kind: evidence.EtcdStarted, keys: keys{subject: "name"},
+	},
+	{markers: markers("received signal; shutting", "signal, shutting down"), from: evidence.Etcd, kind: evidence.EtcdStopped},
+
+	// The API server.
+	{
+		markers: markers("imeout or abort while handling"), from: evidence.APIServer,
+		kind: evidence.RequestAborted, bears: evidence.OnAuditID,
+		keys:    keys{subject: "URI", id: "auditID", method: "method"},
+		pattern: re(`method=(?P<method>\w+) URI="(?P<subject>[^"]*)" audit-ID="(?P<id>[^"]+)"`), refine: pathOnly,
+	},
+	{
+		markers: markers("ost-timeout activity"), from: evidence.APIServer,
+		kind: evidence.RequestTimedOut, bears: evidence.OnPath, keys: keys{subject: "path", method: "method"},
+		pattern: re(`, (?P<method>[A-Z]+) "(?P<subject>[^"]+)"`), refine: pathOnly,
+	},
+	{
+		markers: markers("Failed calling webhook, failing open"), from: evidence.APIServer,
+		kind: evidence.WebhookFailedOpen, bears: evidence.OnWebhook, pattern: re(`open (?P<subject>\S+): (?P<error>.*)`),
+	},
+	{
+		markers: markers("Failed calling webhook, failing closed"), from: evidence.APIServer,
+		kind: evidence.WebhookFailedClosed, bears: evidence.OnWebhook,
+		pattern: re(`closed (?P<subject>\S+): (?P<error>.*)`),
+	},
+	{
+		markers: markers("rejected by webhook"), from: evidence.APIServer,
+		kind: "webhook-denied", pattern: re(`by webhook "(?P<subject>[^"]+)"`),
+	},
+	{
+		markers: markers("conversion webhook for "), from: evidence.APIServer,
+		kind: evidence.ConversionFailed, pattern: conversionError,
+	},
+	{
+		markers: markers("received an error that is not an metav1.Status"), from: evidence.APIServer,
+		kind: evidence.EtcdError, pattern: re(`metav1.Status: (?:.*\}: )?(?P<error>.*)`), refine: fromEtcd,
+	},
+	{
+		markers: markers("retrying of unary invoker failed"), from: evidence.APIServer,
+		kind: evidence.EtcdCallFailed, bears: evidence.OnStorage, keys: keys{subject: "target"}, refine: etcdAddress,
+	},
+	{
+		markers: markers("createTransport failed to connect", "}. Err: connection error"), from: evidence.APIServer,
+		kind: evidence.ConnectionFailed, bears: evidence.OnStorage,
+		pattern: re(`Err ?: ?(?P<error>connection error.*)`), refine: dialledAddress,
+	},
+	{
+		markers: markers("apiserver was unable to write a "), from: evidence.APIServer,
+		kind: evidence.ResponseNotWritten, pattern: re(`write a \S+ response: (?P<error>.*)`), refine: withError,
+	},
+	{
+		markers: markers("unexpected ListAndWatch error"), from: evidence.APIServer, kind: evidence.CacheFailed,
+		pattern: re(`(?:cacher \((?P<subject>[^)]+)\): )?unexpected ListAndWatch error: (?P<error>.*)`),
+	},
+	{
+		markers: markers("erminating all watchers from cacher"), from: evidence.APIServer,
+		kind: "watchers-terminated", pattern: re(`from cacher (?P<subject>\S+)`),
+	},
+	{
+		markers: markers("watcher close due to unresponsiveness"), from: evidence.APIServer,
+		kind: "watcher-too-slow", pattern: re(`Forcing (?P<subject>\S+) watcher`),
+	},
+	{
+		markers: markers(" failed with: failing or missing response from"), from: evidence.APIServer,
+		kind: evidence.APIServiceUnavailable, pattern: re(`(?P<subject>\S+) failed with: (?P<error>.*)`),
+	},
+	{
+		markers: markers("Unable to authenticate the request"), from: evidence.APIServer,
+		kind: evidence.AuthenticationFailed, pattern: re(`due to an error: (?P<error>.*)`),
+	},
+	{
+		markers: markers("check failed: readyz", "check failed: livez", "check failed: healthz"), from: evidence.APIServer,
+		kind: "health-check-failed", pattern: re(`(?P<subject>\S+) check failed`),
+	},
+	{
+		markers: markers("Serving securely on"), from: evidence.APIServer,
+		kind: evidence.ServerStarted, pattern: re(`securely on (?P<subject>\S+)`),
+	},
+
+	// Its clients.
+	{
+		markers: markers("due to client-side throttling", "Throttling request took", "Waited before sending request"),
+		from:    evidence.Client, kind: evidence.ClientThrottled, bears: evidence.OnReflector,
+		keys:    keys{subject: "URL", took: "delay", method: "verb"},
+		pattern: re(`(?:for|took) (?P<took>[^ ,]+).* request: (?P<method>\w+):(?P<subject>\S+)`), refine: whoThrottled,
+	},
+	{
+		markers: markers("ailed to list *", "Failed to watch"), from: evidence.Client,
+		kind: evidence.ListFailed, bears: evidence.OnReflector, keys: keys{subject: "type"},
+		pattern: re(`ailed to (?:list|watch) (?P<subject>\S+): (?P<error>.*)`),
+	},
+	{
+		markers: markers("retrieving resource lock", "retrieving lease lock", "Failed to update lock", "ailed to update lease"),
+		from:    evidence.Client, kind: evidence.LeaseUpdateFailed, bears: evidence.OnLease, keys: keys{subject: "lock"},
+		pattern: re(`lock(?: (?P<subject>\S+/\S+)| opti\w+)?: (?P<error>.*)`),
+	},
+	{
+		markers: markers("ailed to renew lease"), from: evidence.Client,
+		kind: evidence.LeaseNotRenewed, bears: evidence.OnLease, keys: keys{subject: "lock"},
+		pattern: re(`lease (?P<subject>\S+): (?P<error>.*)`),
+	},
+	{markers: markers("eaderelection lost", "leader election lost"), from: evidence.Client, kind: evidence.LeadershipLost},
+}

@@ -1,0 +1,164 @@
+package unwrap
+
+import (
+	"strings"
+	"time"
+
+	"github.com/klog2otel/klog2otel/internal/parse/block"
+	"github.com/klog2otel/klog2otel/internal/parse/fields"
+)
+
+// A Line is a line as its program wrote it, with all wrappers taken off. It and
+// its strings are valid only during the call that receives it.
+type Line struct {
+	Origin
+	Form Form
+	Text string
+
+	// Caller is the source file that printed the line, if it says.
+	Caller  string
+	Message string
+	Fields  fields.List
+	// IsCut marks a JSON object that is cut short or malformed.
+	IsCut bool
+}
+
+// A Form is the way in which a program spells its lines.
+type Form uint8
+
+// The forms.
+const (
+	Bare     Form = iota // a message whose header a log service has taken off
+	Klog                 // E1225 16:38:06.404389   1 file.go:12] message
+	JSON                 // {"ts":…,"msg":"message"}, or an audit event
+	Capnslog             // 2020-09-03 11:06:32.333874 W | package: message, as etcd's up to 3.4
+	Logfmt               // time="2023-07-03T20:41:09Z" level=info msg="message"
+)
+
+// A Precision says how much a line's own time tells.
+type Precision uint8
+
+// The precisions.
+const (
+	NoTime Precision = iota
+	NoYear           // a local time in an unknown year, given as in 2000 and in UTC
+	NoZone           // a local time, given as in UTC
+	Absolute
+)
+
+// Time returns the time that the line's own header gives.
+func (l *Line) Time() (time.Time, Precision) {
+	var o Origin
+	switch l.Form {
+	case Klog:
+		clock, _ := block.ParseClock(l.Text[len("E1225 "):])
+		month, day := twoDigits(l.Text[1:]), twoDigits(l.Text[3:])
+		return time.Date(2000, time.Month(month), day, 0, 0, 0, 0, time.UTC).Add(clock), NoYear
+	case Capnslog:
+		if at, err := time.Parse(time.DateTime, l.Text[:len(capnslogStamp)]); err == nil {
+			return at, NoZone
+		}
+	case JSON, Logfmt:
+		text := l.Fields.Text("ts")
+		if text == "" {
+			text = l.Fields.Text("time")
+		}
+		if at, precision := ParseTime(text); precision != NoTime {
+			return at, precision
+		}
+		if o.readEpoch(text); !o.Stamp.IsZero() {
+			return o.Stamp, Absolute
+		}
+	}
+	return time.Time{}, NoTime
+}
+
+// ParseTime reads ISO 8601 as logs spell it: with a T or a space, and with any
+// kind of offset or none.
+func ParseTime(text string) (time.Time, Precision) {
+	if len(text) < len(time.DateTime) || text[4] != '-' {
+		return time.Time{}, NoTime
+	}
+	if text[10] == ' ' {
+		text = text[:10] + "T" + text[11:]
+	}
+	for _, layout := range [...]string{time.RFC3339, "2006-01-02T15:04:05Z0700", "2006-01-02T15:04:05 -0700"} {
+		if at, err := time.Parse(layout, text); err == nil {
+			return at, Absolute
+		}
+	}
+	if at, err := time.Parse("2006-01-02T15:04:05", text); err == nil {
+		return at, NoZone
+	}
+	return time.Time{}, NoTime
+}
+
+func twoDigits(text string) int { return int(text[0]-'0')*10 + int(text[1]-'0') }
+
+const capnslogStamp = "2020-09-03 11:06:32.333874"
+
+// formAt returns the form of the text line that begins here, or Bare if none does.
+func formAt(text string) Form {
+	const n = len(capnslogStamp)
+	switch {
+	case len(text) <= n+len(" W | "):
+	case text[5] == ' ' && block.IsKlogHeader(text):
+		return Klog
+	case text[n+3] == '|' && text[4] == '-' && text[n] == ' ' && text[13] == ':' && text[19] == '.':
+		return Capnslog
+	case strings.HasPrefix(text, `time="`):
+		return Logfmt
+	}
+	return Bare
+}
+
+// parseText fills in a line that is no JSON object from its Text.
+func (l *Line) parseText() {
+	l.Caller, l.Message, l.Fields, l.IsCut = "", l.Text, l.Fields[:0], false
+	switch l.Form {
+	case Klog:
+		header, message, _ := strings.Cut(l.Text, "] ")
+		l.Caller, l.Message = header[strings.LastIndexByte(header, ' ')+1:], message
+	case Capnslog:
+		l.Caller, l.Message, _ = strings.Cut(l.Text[len(capnslogStamp+" W | "):], ": ")
+		return
+	case Logfmt:
+		l.Fields = fields.AppendPairs(l.Fields, l.Text)
+		l.Message = l.Fields.Text("msg")
+		return
+	}
+	// A structured line quotes its message, and pairs follow.
+	if rest, ok := strings.CutPrefix(l.Message, `"`); ok {
+		if end := fields.StringEnd(rest); end < len(rest) {
+			l.Message = fields.Field{Raw: l.Message[:end+2]}.Text()
+			l.Fields = fields.AppendPairs(l.Fields, rest[end+1:])
+		}
+	}
+}
+
+// textLineLen returns the length of the line that text starts with. Where the
+// newlines are lost, it ends where another line or a piece begins.
+func textLineLen(text string) int {
+	if end := strings.IndexByte(text, '\n'); end >= 0 {
+		text = text[:end]
+	}
+	for i := 1; i < len(text); i++ {
+		switch c := text[i]; {
+		case c == '"' && text[i-1] == '=':
+			// A client can put anything in a quoted value.
+			if end := i + 1 + fields.StringEnd(text[i+1:]); end < len(text) {
+				i = end
+			}
+		case c == '\t', c == 'T' && isPiece(text[i:]),
+			c == '{' && text[i-1] == ' ' && strings.HasPrefix(text[i:], `{"level":`),
+			(c == 'I' || c == 'W' || c == 'E' || c == 'F' || c == '2') && formAt(text[i:]) != Bare:
+			return i
+		}
+	}
+	return len(text)
+}
+
+func isPiece(text string) bool {
+	const longestMarker = len("Trace[]:") + 18
+	return strings.HasPrefix(text, "Trace[") && block.Index(text[:min(len(text), longestMarker)]) == 0
+}

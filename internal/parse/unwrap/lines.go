@@ -1,0 +1,168 @@
+package unwrap
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/klog2otel/klog2otel/internal/parse/block"
+	"github.com/klog2otel/klog2otel/internal/parse/fields"
+)
+
+// A queuedLine waits until the pieces before it in its record have been handed on.
+type queuedLine struct {
+	Line
+	piecesBefore int
+}
+
+// readLines finds the lines of a record. If the record has pieces too, as where
+// the newlines are lost, the lines are queued to keep the order of the two.
+func (s *Scanner) readLines(text string) {
+	s.queueing, s.piecesPassed = block.Index(text) >= 0, 0
+	if strings.IndexByte(text, '"') < 0 && (strings.Contains(text, "&#34;") || strings.Contains(text, "&quot;")) {
+		text, _ = entities.decode(text)
+	}
+	s.findLines(text, s.origin, 0)
+	s.piecesPassed = 0
+}
+
+func (s *Scanner) found(l *Line) {
+	if !s.queueing {
+		s.config.Line(l)
+		return
+	}
+	s.queue = append(s.queue, queuedLine{*l, s.piecesPassed})
+	l.Fields = nil
+}
+
+// flushLines hands on the queued lines that have at most so many pieces before them.
+func (s *Scanner) flushLines(pieces int) {
+	for ; len(s.queue) > 0 && s.queue[0].piecesBefore <= pieces; s.queue = s.queue[1:] {
+		s.config.Line(&s.queue[0].Line)
+	}
+	if len(s.queue) == 0 {
+		s.queue = nil
+	}
+}
+
+// findLines hands on the lines in a record that have a marker.
+//
+// It reads from left to right. Whatever a program wrote, a line or a piece, is
+// taken whole, so that no value in it can pose as a line. Any other string is
+// a wrapper's, and is searched in turn.
+func (s *Scanner) findLines(text string, origin Origin, depth int) {
+	lead, marker := 0, -1 // where the text before the next line begins, and the next marker
+	for i := 0; i < len(text); {
+		if marker < i {
+			next := s.config.Markers.find(bytesOf(text[i:]))
+			if next < 0 {
+				return
+			}
+			marker = i + next
+		}
+		rest, n := text[i:], 1
+		switch form := formAt(rest); {
+		case rest[0] == 'T' && isPiece(rest):
+			n, _ = block.Cut(rest)
+			lead, s.piecesPassed = i+n, s.piecesPassed+1
+		case form != Bare && (form != Logfmt || !wrapsALine(fields.AppendPairs(nil, rest).Text("msg"))):
+			if n = textLineLen(rest); marker < i+n {
+				s.emitText(form, text[lead:i], rest[:n], origin)
+			}
+			lead = i + n
+		case rest[0] == '{':
+			if own := s.takeObject(text[lead:i], rest, marker-i, origin); own > 0 {
+				n, lead = own, i+own
+			}
+		case rest[0] == '"':
+			inner, after := cutString(rest)
+			if n = len(rest) - len(after); marker < i+n && depth < maxQuotings && !strings.HasPrefix(after, ":") {
+				around := origin
+				around.readRecord(text[lead:i+1], after, s.coloured)
+				before := s.piecesPassed
+				s.findInString(Clean(inner), around, depth+1)
+				s.piecesPassed = before
+			}
+			s.piecesPassed += strings.Count(inner, "Trace[")
+		case rest[0] == '\n' && depth > 0:
+			lead = i + 1
+		case i == marker:
+			n = textLineLen(rest)
+			s.emitText(Bare, text[lead:i], text[lead:i+n], origin)
+			lead = i + n
+		}
+		i += max(n, 1)
+	}
+}
+
+// findInString searches what a wrapper's string held.
+func (s *Scanner) findInString(text string, origin Origin, depth int) {
+	if strings.HasPrefix(text, `"`) && isStructured(text) {
+		s.emitText(Bare, "", text[:textLineLen(text)], origin)
+		return
+	}
+	s.findLines(text, origin, depth)
+}
+
+// isStructured reports whether text is like `"message" key=value`.
+func isStructured(text string) bool {
+	end := 1 + fields.StringEnd(text[1:])
+	return end < len(text) && len(fields.AppendPairs(nil, text[end+1:])) > 0
+}
+
+// cutString decodes the string that text starts with, in JSON's quoting or CSV's.
+func cutString(text string) (inner, after string) {
+	q := backslashed
+	if end := 1 + fields.StringEnd(text[1:]); end > 1 && strings.HasPrefix(text[end:], `""`) ||
+		strings.HasPrefix(text, `"""`) {
+		q = doubled
+	}
+	inner, after = q.decode(text[1:])
+	return inner, strings.TrimPrefix(after, `"`)
+}
+
+// wrapsALine reports whether a message is itself another program's line.
+func wrapsALine(message string) bool {
+	return formAt(message) != Bare || strings.HasPrefix(message, `{"`)
+}
+
+func (s *Scanner) emitText(form Form, prefix, text string, origin Origin) {
+	l := &s.line
+	l.Origin, l.Form, l.Text = origin, form, block.TrimWrapper(text)
+	if form != Bare && formAt(l.Text) != form {
+		return // it is no more than a header
+	}
+	if len(prefix) > 1 {
+		l.readPrefix(prefix, s.coloured)
+	}
+	l.parseText()
+	s.found(l)
+}
+
+// takeObject returns the length of the JSON object that text starts with, if
+// that is a program's own line and no wrapper, and otherwise 0. It hands the
+// line on if the marker at that offset is inside it.
+func (s *Scanner) takeObject(before, text string, marker int, origin Origin) (n int) {
+	l := &s.line
+	l.Fields, n = fields.AppendObject(l.Fields[:0], text)
+	message := l.Fields.Find("msg")
+	l.Message = message.Text()
+	if (message.Key == "" || wrapsALine(l.Message)) &&
+		!slices.ContainsFunc(s.config.Keys, func(key string) bool { return l.Fields.Find(key).Key != "" }) {
+		return 0
+	}
+	if l.IsCut = n < 0; l.IsCut {
+		// The next line may follow at once, where a file was cut. It begins alike.
+		opening := text[:strings.IndexByte(text, ':')]
+		if n = 1 + strings.Index(text[1:], opening); n == 0 {
+			n = len(text)
+		}
+	}
+	if marker < n {
+		l.Origin, l.Form, l.Text, l.Caller = origin, JSON, text[:n], l.Fields.Text("caller")
+		if len(before) > 1 {
+			l.readRecord(before+"{", text[n:], s.coloured)
+		}
+		s.found(l)
+	}
+	return n
+}

@@ -1,0 +1,119 @@
+package batch
+
+import (
+	"context"
+	"runtime"
+	"slices"
+	"time"
+
+	"github.com/klog2otel/klog2otel/internal/evidence"
+	"github.com/klog2otel/klog2otel/internal/pipeline/engine"
+)
+
+// A merger feeds an engine from all streams at once, in order of time. That
+// order depends on the logs alone, not on which goroutine was quicker.
+type merger struct {
+	ctx      context.Context
+	engine   *engine.Engine
+	problems []error
+	// direction is -1 if the logs are newest first.
+	direction int
+}
+
+func (m *merger) run(streams []*stream, options engine.Options) {
+	// A few streams are started at a time, and each runs until it has evidence.
+	atOnce := min(runtime.GOMAXPROCS(0), 4)
+	for i := range len(streams) + atOnce {
+		if i >= atOnce {
+			m.fill(streams[i-atOnce])
+		}
+		if i < len(streams) && m.ctx.Err() == nil {
+			go streams[i].parse(m.ctx, options)
+		}
+	}
+	open := slices.DeleteFunc(slices.Clone(streams), func(s *stream) bool { return len(s.next) == 0 })
+
+	// Lines with no year must have one before they can be sorted.
+	for _, s := range open {
+		if i := slices.IndexFunc(s.next, isDated); i >= 0 {
+			m.engine.Date(s.next[i])
+		}
+	}
+	for _, s := range open {
+		m.engine.Date(s.next[0])
+	}
+	m.direction = directionOf(open)
+	slices.SortFunc(open, m.compare)
+
+	for len(open) > 0 && m.ctx.Err() == nil {
+		s := open[0]
+		s.note(s.next[0])
+		m.engine.Take(s.next[0])
+		if s.next[0], s.next = (evidence.Item{}), s.next[1:]; !m.fill(s) {
+			open = open[1:]
+		} else if m.engine.Date(s.next[0]); len(open) > 1 && m.compare(s, open[1]) > 0 {
+			at, _ := slices.BinarySearchFunc(open[1:], s, m.compare)
+			copy(open, open[1:at+1])
+			open[at] = s
+		}
+	}
+}
+
+func isDated(item evidence.Item) bool { return item.Damage == nil && !item.Entry().YearIsGuess }
+
+// fill waits until the stream has an item, and reports false if it has ended.
+func (m *merger) fill(s *stream) bool {
+	for len(s.next) == 0 {
+		r, ok := receive(m.ctx, s.runs)
+		if !ok {
+			return false
+		}
+		if s.next = r.items; r.err != nil {
+			m.problems = append(m.problems, r.err)
+		}
+	}
+	return true
+}
+
+// compare puts first the stream whose next item is. Damage has no time, and does not wait.
+func (m *merger) compare(a, b *stream) int {
+	switch x, y := a.next[0], b.next[0]; {
+	case x.Damage != nil && y.Damage == nil:
+		return -1
+	case x.Damage == nil && y.Damage != nil:
+		return 1
+	case x.Damage == nil && !x.Entry().End.Equal(y.Entry().End):
+		return m.direction * x.Entry().End.Compare(y.Entry().End)
+	}
+	return a.number - b.number
+}
+
+// directionOf returns -1 if more streams begin by running backwards than forwards.
+func directionOf(streams []*stream) int {
+	backwards := 0
+	for _, s := range streams {
+		first, last := s.next[0], s.next[len(s.next)-1]
+		if passed := last.Entry().End.Sub(first.Entry().End); first.Damage != nil || last.Damage != nil {
+			continue
+		} else if passed < -time.Second {
+			backwards++
+		} else if passed > time.Second {
+			backwards--
+		}
+	}
+	if backwards > 0 {
+		return -1
+	}
+	return 1
+}
+
+func (s *stream) note(item evidence.Item) {
+	switch {
+	case item.Traffic != nil:
+		s.hasAudit = s.hasAudit || item.Traffic.Log == evidence.AuditLog
+	case item.Operation != nil:
+		s.hasEtcd = s.hasEtcd || item.Operation.Store != ""
+	case item.Event != nil:
+		s.hasEtcd = s.hasEtcd || item.Event.Reporter == evidence.Etcd
+	}
+}

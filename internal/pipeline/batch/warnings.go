@@ -1,0 +1,55 @@
+package batch
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/klog2otel/klog2otel/internal/pipeline/engine"
+)
+
+// Warnings keeps the first place of each cause in each file, and counts the rest.
+type Warnings struct {
+	Count  int
+	groups []warningGroup
+}
+
+type warningGroup struct {
+	engine.Warning
+	count int
+}
+
+const maxWarningGroups = 20
+
+func (ws *Warnings) add(w engine.Warning) {
+	ws.Count++
+	if i := slices.IndexFunc(ws.groups, func(g warningGroup) bool { return g.File == w.File && g.Cause == w.Cause }); i >= 0 {
+		ws.groups[i].count++
+		ws.groups[i].Line = min(ws.groups[i].Line, w.Line)
+	} else if len(ws.groups) < maxWarningGroups {
+		ws.groups = append(ws.groups, warningGroup{w, 1})
+	}
+}
+
+func (ws *Warnings) has(cause string) bool {
+	return slices.ContainsFunc(ws.groups, func(g warningGroup) bool { return g.Cause == cause })
+}
+
+// Lines spells the warnings. File names are as they came: not yet safe to print.
+func (ws *Warnings) Lines() (lines []string) {
+	untold := ws.Count
+	for _, g := range ws.groups {
+		place := g.File
+		if g.Line > 0 {
+			place += fmt.Sprint(":", g.Line)
+		}
+		line := "warning: " + place + ": " + g.Cause
+		if g.count > 1 {
+			line += fmt.Sprintf(" (and %d more like it in this file)", g.count-1)
+		}
+		lines, untold = append(lines, line), untold-g.count
+	}
+	if untold > 0 {
+		lines = append(lines, fmt.Sprintf("warning: and %d more", untold))
+	}
+	return lines
+}

@@ -1,0 +1,68 @@
+package engine
+
+import (
+	"time"
+
+	"github.com/klog2otel/klog2otel/internal/evidence"
+)
+
+// maxUndated bounds the items that wait for a date.
+const maxUndated = 10_000
+
+// A calendar corrects the year of lines that have none, by the dates in any of
+// the logs. Until there is one, such lines wait.
+type calendar struct {
+	dated   time.Time
+	undated []evidence.Item
+	since   time.Time // of the first Tick that found lines waiting
+}
+
+// Date corrects the item's year if any log has shown it, and otherwise learns
+// from the item. It is for a caller that sorts items before they are taken.
+func (e *Engine) Date(item evidence.Item) { e.calendar.date(item) }
+
+func (c *calendar) date(item evidence.Item) {
+	switch entry := item.Entry(); {
+	case item.Damage != nil:
+	case !entry.YearIsGuess:
+		c.dated = entry.End
+	case !c.dated.IsZero():
+		item.Move(nearestYear(entry.End, c.dated).Sub(entry.End))
+		entry.YearIsGuess = false
+	}
+}
+
+// pass hands the item on, after any that were waiting, or lets it wait.
+func (c *calendar) pass(item evidence.Item, take func(evidence.Item)) {
+	if c.date(item); c.dated.IsZero() && len(c.undated) < maxUndated {
+		c.undated = append(c.undated, item)
+		return
+	}
+	c.giveUp(take)
+	take(item)
+}
+
+// giveUp hands on what waits. With no date, the guess stands.
+func (c *calendar) giveUp(take func(evidence.Item)) {
+	waiting := c.undated
+	if c.undated = nil; len(waiting) > 0 && c.dated.IsZero() {
+		c.dated = waiting[0].Entry().End
+	}
+	for _, item := range waiting {
+		c.date(item)
+		take(item)
+	}
+}
+
+// nearestYear moves a time into the year that brings it closest to another.
+func nearestYear(at, near time.Time) time.Time {
+	const halfYear = 183 * 24 * time.Hour
+	years := near.Year() - at.Year()
+	switch apart := at.AddDate(years, 0, 0).Sub(near); {
+	case apart > halfYear:
+		years--
+	case apart < -halfYear:
+		years++
+	}
+	return at.AddDate(years, 0, 0)
+}

@@ -1,0 +1,85 @@
+package engine
+
+import (
+	"slices"
+
+	"github.com/klog2otel/klog2otel/internal/evidence"
+	"github.com/klog2otel/klog2otel/internal/evidence/join"
+)
+
+// A trace can be made of lines in several streams, so there may be no place in
+// them that no trace straddles. A stream's checkpoint is therefore two offsets,
+// counted over all the bytes written:
+//
+//   - Every trace whose root lies before unsent has been handed out.
+//   - All that any later line was joined with lies after held.
+//
+// A reader that begins again at held, and passes over the traces before unsent,
+// loses nothing, and makes each trace as it did before.
+type checkpoint struct{ held, unsent int64 }
+
+// Parsed returns the offset of the first line or block that is still arriving,
+// or the number of bytes written if none is.
+func (s *Stream) Parsed() int64 { return min(s.scanner.Held(), s.assembler.Held()) }
+
+// Checkpoint returns where reading can begin again, and up to where its traces
+// are then to be passed over.
+func (s *Stream) Checkpoint() (held, unsent int64) {
+	if !s.engine.settled {
+		s.engine.settle()
+	}
+	return s.held, s.unsent
+}
+
+// SentBefore says that the traces whose roots lie before the offset have been
+// handed out by an earlier reader.
+func (s *Stream) SentBefore(offset int64) {
+	if s.engine.sentBefore == nil {
+		s.engine.sentBefore = map[int]int64{}
+	}
+	s.engine.sentBefore[s.stream] = offset
+}
+
+func (e *Engine) wasSent(entry *evidence.Entry) bool { return entry.First < e.sentBefore[entry.Stream] }
+
+// rememberSent notes where a trace's evidence lies, until every checkpoint has passed it.
+func (e *Engine) rememberSent(r *join.Result) {
+	if e.Mode == Live {
+		e.sent = append(e.sent, r.Uses)
+	}
+}
+
+func (e *Engine) settle() {
+	e.settled = true
+	for _, s := range e.streams {
+		s.held, s.unsent = s.Parsed(), s.Parsed()
+	}
+	hold := func(extents ...evidence.Extent) {
+		for _, extent := range extents {
+			if s := e.stream(extent.Stream); s != nil {
+				s.held = min(s.held, extent.First)
+			}
+		}
+	}
+	each := func(own evidence.Extent, uses []evidence.Extent, unsent bool) {
+		hold(own)
+		hold(uses...)
+		if s := e.stream(own.Stream); s != nil && unsent {
+			s.unsent = min(s.unsent, own.First)
+		}
+	}
+	e.join().Held(each)
+	for _, item := range e.calendar.undated {
+		each(item.Entry().Extent, nil, true)
+	}
+	e.sent = slices.DeleteFunc(e.sent, func(uses []evidence.Extent) bool {
+		straddles := slices.ContainsFunc(uses, func(extent evidence.Extent) bool {
+			s := e.stream(extent.Stream)
+			return s != nil && extent.Last >= s.unsent
+		})
+		if straddles {
+			hold(uses...)
+		}
+		return !straddles
+	})
+}

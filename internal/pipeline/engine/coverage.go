@@ -1,0 +1,117 @@
+package engine
+
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/klog2otel/klog2otel/internal/evidence"
+	"github.com/klog2otel/klog2otel/internal/evidence/join"
+	"github.com/klog2otel/klog2otel/internal/words"
+)
+
+const outOfOrder = "the logs are too large to sort, and time jumps back here, so some lines may not be joined " +
+	"and a request may count twice: give each log as a file of its own, oldest line first"
+
+// coverage knows which times each kind of log covers, to say why they did not join.
+type coverage struct {
+	blocks, requests, audit, calls period
+
+	// shed is the time whose traces have gone out to free memory.
+	shed     period
+	shedding bool
+	warned   map[string]bool // by file
+}
+
+type period struct {
+	first    *evidence.Entry // a copy
+	from, to time.Time
+}
+
+func (p *period) add(e *evidence.Entry) {
+	if p.first == nil {
+		p.first, p.from, p.to = &evidence.Entry{File: e.File, Line: e.Line}, e.Start, e.End
+	}
+	if e.Start.Before(p.from) {
+		p.from = e.Start
+	}
+	if e.End.After(p.to) {
+		p.to = e.End
+	}
+}
+
+func (p *period) isApartFrom(other *period) bool {
+	return p.first != nil && other.first != nil && (p.to.Before(other.from) || other.to.Before(p.from))
+}
+
+// add reports, once for each file, that an item has come after the traces that
+// it could have joined.
+func (c *coverage) add(item evidence.Item) (tooLate bool) {
+	entry := item.Entry()
+	switch {
+	case item.Traffic != nil:
+		if item.Traffic.Log == evidence.AuditLog {
+			c.audit.add(entry)
+		}
+		return false
+	case item.Event != nil:
+		return false
+	case item.Request != nil:
+		c.requests.add(entry)
+	case item.Operation.Store != "":
+		c.calls.add(entry)
+	default:
+		c.blocks.add(entry)
+	}
+	kinds := 0
+	for _, p := range [...]*period{&c.blocks, &c.requests, &c.calls} {
+		if p.first != nil {
+			kinds++
+		}
+	}
+	if kinds < 2 || c.shed.first == nil || entry.End.Sub(c.shed.from) < join.LongWait ||
+		c.shed.to.Sub(entry.End) < join.LongWait || c.warned[entry.File] {
+		return false
+	}
+	if c.warned == nil {
+		c.warned = map[string]bool{}
+	}
+	c.warned[entry.File] = true
+	return true
+}
+
+func (c *coverage) release(anchor evidence.Item) {
+	if c.shedding {
+		c.shed.add(anchor.Entry())
+	}
+}
+
+// explain warns of a log that could be joined to nothing, with the likely cause.
+func (c *coverage) explain(counts Counts, warn func(*evidence.Entry, string)) {
+	const otherTime = "it covers another time than the API server's log, or that log needs its --timezone"
+	if counts.Joins.Accounts == 0 && c.audit.isApartFrom(&c.blocks) {
+		warn(c.audit.first, "no audit event could be joined: "+otherTime)
+	}
+	if c.calls.first == nil || counts.Joins.Calls > 0 || counts.Joins.Unanswered == 0 {
+		return
+	}
+	const none, few = "none of etcd's calls could be joined: ", 3
+	switch skew := counts.Joins.Skew.Abs(); {
+	case skew > time.Minute && (skew-skew.Round(15*time.Minute)).Abs() < time.Second:
+		warn(c.calls.first, none+"they are a time zone apart from the requests, so give the API server's --timezone")
+	case skew > 0:
+		warn(c.calls.first, fmt.Sprintf(none+"its clock seems to be %s from the API server's", words.Duration(skew)))
+	case c.calls.isApartFrom(&c.blocks) || c.blocks.first == nil && c.calls.isApartFrom(&c.requests):
+		warn(c.calls.first, none+otherTime)
+	case counts.Joins.Unanswered >= few && counts.Joins.Ambiguous == 0:
+		warn(c.calls.first, none+"this may not be the member that the API server talks to, or the time went on the way to it")
+	}
+}
+
+// MoreEvidence says which settings make a cluster log its slow requests.
+const MoreEvidence = "Kubernetes 1.31 and later print blocks only with -v=2 or --vmodule=trace=2; " +
+	"an audit log at the level Metadata, or -v=3, has every request"
+
+// ErrNothingKnown is for logs whose Counts are not Known.
+var ErrNothingKnown = errors.New("no Trace[…] block found, and no audit event, \"HTTP\" line, " +
+	"or known line of etcd or Kubernetes.\n" + MoreEvidence)
