@@ -89,7 +89,9 @@ func (bl *Builder) describeRoot(root *spans.Span, b *block.Block) *meaning {
 	}
 	m, f := bl.describeSpan(root, nil, b.Header.Name, &block.Item{IsOperation: true, Name: name, Fields: printed})
 	bl.generation = generationOf(&b.Header, f)
-	Set(root, spans.KeyTraceNumber.Int64(b.Header.Number))
+	if bl.generation != numberless {
+		Set(root, spans.KeyTraceNumber.Int64(b.Header.Number))
+	}
 	if b.Missing != "" {
 		Set(root, spans.KeyIncomplete.Bool(true))
 	}

@@ -34,7 +34,7 @@ func generationOf(header *block.Piece, f fields) generation {
 		return dated
 	case header.Fields != "":
 		return zoned
-	case strings.HasPrefix(header.Text, "Trace["):
+	case header.Number != block.NoNumber:
 		return urlInName
 	}
 	return numberless

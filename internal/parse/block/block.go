@@ -47,7 +47,8 @@ type Item struct {
 func Build(pieces []Piece) (Block, error) {
 	b := Block{Header: pieces[0], Duration: pieces[0].Duration}
 	if b.Header.Damaged {
-		return Block{}, errors.New("block skipped: its first line is cut or wrapped, so save the log without a pager or a terminal, and as JSON rather than YAML")
+		return Block{}, errors.New("block skipped: its first line is cut or wrapped, " +
+			"so save the log without a pager or a terminal, and as JSON rather than YAML")
 	}
 	body := pieces[1:]
 	ended := len(body) > 0 && body[len(body)-1].Kind == End
@@ -59,6 +60,10 @@ func Build(pieces []Piece) (Block, error) {
 		body = body[:len(body)-1]
 	case Index(b.Header.Fields) >= 0 && len(body) == 0:
 		return Block{}, errors.New("block skipped: its first line runs into another block")
+	case b.Header.Number == NoNumber && len(body) == 0:
+		return Block{}, errors.New("block skipped: it has only its first line, which does not say how long it took")
+	case b.Header.Number == NoNumber:
+		b.Duration, b.Missing = max(0, body[len(body)-1].At), "it has no END"
 	case !b.Header.Zoned: // the generation with a zone prints END only after a slow tail
 		b.Missing = "it has no END"
 	}
@@ -81,9 +86,9 @@ func Build(pieces []Piece) (Block, error) {
 }
 
 // EndsWith reports whether end can belong to the header p. The header gives
-// the same total, in some generations cut to milliseconds.
+// the same total, in some generations cut to milliseconds, and in the first none.
 func (p *Piece) EndsWith(end *Piece) bool {
-	return (end.At - p.Duration).Abs() <= time.Millisecond
+	return p.Number == NoNumber || (end.At-p.Duration).Abs() <= time.Millisecond
 }
 
 func (b *Block) nest(body []Piece, ended bool) (balanced bool, err error) {
@@ -91,7 +96,9 @@ func (b *Block) nest(body []Piece, ended bool) (balanced bool, err error) {
 	open := make([]int, 0, 8)
 	for i := range body {
 		p := &body[i]
-		b.Items[i] = Item{IsOperation: p.Kind == Operation, Name: p.Name, Fields: p.Fields, At: p.At, Duration: p.Duration}
+		b.Items[i] = Item{
+			IsOperation: p.Kind == Operation, Name: p.Name, Fields: p.Fields, At: p.At, Duration: p.Duration,
+		}
 		for _, operation := range open {
 			b.Items[operation].Holds++
 		}

@@ -2,8 +2,8 @@ package block
 
 import "strings"
 
-// lookahead bounds the search past another block's marker. It is well above
-// the 1 KiB at which the API server cuts a user agent.
+// lookahead bounds the search past what looks like another block's marker. It is
+// well above the 1 KiB at which the API server cuts a user agent.
 const lookahead = 4 << 10
 
 // Index returns the offset of the first marker, such as "Trace[42]:", or -1.
@@ -106,8 +106,9 @@ func cutAroundMarkers(kind Kind, text string, next int, terminated bool) int {
 	if n <= next || !terminated {
 		return n
 	}
-	// The piece already has one terminator. A later one is its own if it ends
-	// the line, or if the last marker's piece has no need of it.
+	// There are two terminators, one on each side of the doubtful marker. The later
+	// is this piece's if it ends a header's line, or if the text after the last
+	// marker would be a whole piece, or another kind of piece, without it.
 	if own < 0 && kind == Header && strings.TrimSpace(window[n:]) == "" {
 		return n
 	}
@@ -150,7 +151,8 @@ func cutOldStep(text string, at int) (n int, whole bool) {
 func TrimWrapper(text string) string {
 	text = strings.TrimRight(text, " \r")
 	for _, pair := range [...]string{"()", "[]", "{}"} {
-		if inner, ok := strings.CutSuffix(text, pair[1:]); ok && strings.Count(inner, pair[:1]) <= strings.Count(inner, pair[1:]) {
+		inner, ok := strings.CutSuffix(text, pair[1:])
+		if ok && strings.Count(inner, pair[:1]) <= strings.Count(inner, pair[1:]) {
 			return strings.TrimRight(inner, " ")
 		}
 	}

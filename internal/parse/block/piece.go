@@ -1,9 +1,3 @@
-// Package block is the grammar of what k8s.io/utils/trace prints, in all its
-// generations. It knows nothing of Kubernetes, OpenTelemetry or log wrappers.
-//
-// Every piece of a block begins with a marker, "Trace[n]:", and ends with a
-// terminator of its own, so a log that has lost its newlines reads like any
-// other. Nesting comes from brackets, never from indentation.
 package block
 
 import (
@@ -27,7 +21,7 @@ const (
 
 // A Piece is what was printed as one line of a block.
 type Piece struct {
-	Number int64
+	Number int64 // or NoNumber
 	Kind   Kind
 	Text   string // from the marker to the terminator, as valid UTF-8
 

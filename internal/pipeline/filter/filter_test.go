@@ -18,8 +18,9 @@ Trace[1]: [1s] [1s] END
 Trace[2]: "Update" url:/apis/apps/v1/namespaces/shop/deployments/web/status,user-agent:kube-vip/v0.8.0 (linux/amd64),` +
 	`client:192.0.2.7 (10-Mar-2021 09:00:00.000) (total time: 2000ms):
 Trace[2]: [2s] [2s] END
-Trace[3]: "List" accept:*/*,audit-id:deploy-42,client:192.0.2.8,resource:pods,url:/api/v1/namespaces/kube-public/pods,` +
-	`user-agent:kubectl/v1.26.0,verb:LIST (10-Mar-2023 09:00:00.000) (total time: 3000ms):
+Trace[3]: "List" accept:*/*,audit-id:deploy-42,client:192.0.2.8,resource:pods,` +
+	`url:/api/v1/namespaces/kube-public/pods,user-agent:kubectl/v1.26.0,verb:LIST (10-Mar-2023 09:00:00.000) ` +
+	`(total time: 3000ms):
 Trace[3]: ---"Writing http response done" count:30 3000ms (09:00:03.000)
 Trace[3]: [3s] [3s] END
 Trace[4]: "Delete" accept:a/b,audit-id:deploy-43,client:192.0.2.8,namespace:shop,resource:pods,` +

@@ -1,5 +1,3 @@
-// Package kube knows what the names and fields in Kubernetes' blocks mean. It
-// turns a block into spans, corrects their times and gives each its cause.
 package kube
 
 import (

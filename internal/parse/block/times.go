@@ -84,9 +84,12 @@ func (p *Piece) cutHeaderTimes(text string) (before string, ok bool) {
 	} else {
 		p.Start, ok = parseDate(start)
 	}
-	// OTLP cannot carry a time before 1970, nor Go count nanoseconds past 2262.
-	return before, ok && p.Start.Unix() >= 24*3600 && p.Start.Year() < 2200
+	return before, ok && isPlausible(p.Start)
 }
+
+// isPlausible leaves out the times before 1970, which OTLP cannot carry, and those
+// near 2262, past which Go cannot count nanoseconds.
+func isPlausible(start time.Time) bool { return start.Unix() >= 24*3600 && start.Year() < 2200 }
 
 // cutParenthesis splits "before (inside)". Times are short, so it looks back
 // only a little way.
