@@ -10,7 +10,6 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/klog2otel/klog2otel/internal/analysis/compare"
-	"github.com/klog2otel/klog2otel/internal/analysis/stats"
 	"github.com/klog2otel/klog2otel/internal/render/term"
 	"github.com/klog2otel/klog2otel/internal/render/view"
 )
@@ -31,7 +30,7 @@ func checkFormat(c *cli.Context) error {
 }
 
 // printResult writes the result as JSON, or else the document that tells it.
-func printResult[T *stats.Summary | *compare.Logs | *compare.Pair](c *cli.Context, result T, document view.Document) (err error) {
+func printResult[T *summaryResult | *compare.Logs | *compare.Pair](c *cli.Context, result T, document view.Document) (err error) {
 	switch w := c.App.Writer; c.String("format") {
 	case "json":
 		encoder := json.NewEncoder(w)

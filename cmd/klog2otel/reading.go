@@ -13,9 +13,9 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/klog2otel/klog2otel/internal/analysis/stats"
-	"github.com/klog2otel/klog2otel/internal/evidence"
+	"github.com/klog2otel/klog2otel/internal/analysis/findings"
 	"github.com/klog2otel/klog2otel/internal/pipeline/batch"
+	"github.com/klog2otel/klog2otel/internal/pipeline/engine"
 	"github.com/klog2otel/klog2otel/internal/render/term"
 	"github.com/klog2otel/klog2otel/internal/source/input"
 	"github.com/klog2otel/klog2otel/internal/words"
@@ -56,8 +56,6 @@ type reading struct {
 	stderr   io.Writer
 	strict   bool
 	progress *progress
-
-	etcdWarnings []*evidence.Event
 }
 
 // openReading opens paths, or standard input if there are none. The caller
@@ -116,13 +114,11 @@ func isPiped(c *cli.Context) bool {
 	return !isFile || !term.IsTerminal(file)
 }
 
-// keepEtcdWarnings is for the commands that summarise.
-func (r *reading) keepEtcdWarnings() {
-	r.Observer.Event = func(event *evidence.Event) {
-		if stats.IsEtcdWarning(event) {
-			r.etcdWarnings = append(r.etcdWarnings, event)
-		}
-	}
+// collectFindings shows a collector all that the next pass reads, whatever the filter.
+func (r *reading) collectFindings() *findings.Collector {
+	c := &findings.Collector{}
+	r.Observer = r.Observer.And(engine.Observer{Trace: c.AddTrace, Event: c.AddEvent, Traffic: c.AddTraffic})
+	return c
 }
 
 // traces reads the logs under a progress bar, and yields the traces that pass the filter.

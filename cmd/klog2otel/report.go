@@ -50,7 +50,7 @@ func writeReport(c *cli.Context) error {
 
 	builder := report.New(cmp.Or(top, report.MaxRequests))
 	r.KeepText = true
-	r.keepEtcdWarnings()
+	found := r.collectFindings()
 	for t := range r.traces() {
 		builder.Add(t)
 	}
@@ -59,7 +59,8 @@ func writeReport(c *cli.Context) error {
 	}
 	err = builder.Write(out, report.About{
 		Title:   cmp.Or(strings.Join(slices.Concat(c.Args().Slice(), c.StringSlice("audit-log")), ", "), "standard input"),
-		Filters: typedFilters(c), Warnings: r.Warnings.Count + len(r.Problems), Zone: r.zone, Events: r.etcdWarnings,
+		Filters: typedFilters(c), Warnings: r.Warnings.Count + len(r.Problems), Zone: r.zone,
+		Events: found.Diagnose(r.zone).Events.Bursts(),
 	})
 	if err != nil {
 		return err

@@ -6,6 +6,7 @@ import (
 	"github.com/urfave/cli/v2"
 	"go.opentelemetry.io/otel/attribute"
 
+	"github.com/klog2otel/klog2otel/internal/analysis/findings"
 	"github.com/klog2otel/klog2otel/internal/analysis/stats"
 	"github.com/klog2otel/klog2otel/internal/pipeline/filter"
 	"github.com/klog2otel/klog2otel/internal/render/view"
@@ -29,6 +30,12 @@ func summaryCommand() *cli.Command {
 	}
 }
 
+// A summaryResult is the JSON of summary: the keys of all its parts, in one object.
+type summaryResult struct {
+	*findings.Diagnosis
+	*stats.Summary
+}
+
 func summary(c *cli.Context) error {
 	if err := checkFormat(c); err != nil {
 		return err
@@ -45,7 +52,7 @@ func summary(c *cli.Context) error {
 
 	tuneGC(favourSpeed)
 	r.NoIDs = true
-	r.keepEtcdWarnings()
+	found := r.collectFindings()
 	collector := stats.Collector{By: attribute.Key(c.String("by")), Slowest: slowest}
 	by := filter.KeySearch{Key: collector.By}
 	for t := range r.traces() {
@@ -56,8 +63,9 @@ func summary(c *cli.Context) error {
 	if r.aborted() != nil || !r.Counts.Known() || r.Counts.Chosen == 0 && r.Filter.LacksKey() && c.String("format") != "json" {
 		return r.verdict()
 	}
-	s := collector.Summary(r.etcdWarnings, r.zone)
-	if err := printResult(c, s, view.Summary(s, long, short)); err != nil {
+	d := found.Diagnose(r.zone)
+	s := collector.Summary(d.Events.Bursts(), r.zone)
+	if err := printResult(c, &summaryResult{d, s}, view.Summary(s, long, short)); err != nil {
 		return err
 	}
 	if miss := by.Miss(); miss != "" {

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/klog2otel/klog2otel/internal/analysis/events"
 	"github.com/klog2otel/klog2otel/internal/evidence"
 	"github.com/klog2otel/klog2otel/spans"
 )
@@ -28,22 +29,23 @@ func addWarning(warnings []Warning, w Warning) []Warning {
 	return warnings
 }
 
-// IsEtcdWarning reports whether an event is one that a summary's etcd_warnings count.
-func IsEtcdWarning(event *evidence.Event) bool {
-	return slices.Contains([]evidence.Kind{
-		evidence.SlowFdatasync, evidence.LeaderElected, evidence.LeaderChanged, evidence.LeaderLost,
-		evidence.LateHeartbeat, evidence.SpaceExceeded, evidence.Defragmentation,
-	}, event.Kind)
+// etcdWarnings are the events that a summary's etcd_warnings count.
+var etcdWarnings = []evidence.Kind{
+	evidence.SlowFdatasync, evidence.LeaderElected, evidence.LeaderChanged, evidence.LeaderLost,
+	evidence.LateHeartbeat, evidence.SpaceExceeded, evidence.Defragmentation,
 }
 
 // placeEvents gives each event to the stall of etcd that it fell in.
-func (s *Summary) placeEvents(events []*evidence.Event, extent interval) {
+func (s *Summary) placeEvents(bursts []events.Burst, extent interval) {
 	s.EtcdWarnings = []Warning{}
 	stalls := s.stallsByCause()[spans.Etcd]
-	for _, event := range events {
+	for _, event := range bursts {
+		if !slices.Contains(etcdWarnings, event.Kind) {
+			continue
+		}
 		during := between(event.Start, event.End)
 		near := func(i interval) bool { return i.overlap(during) >= -eventSlack.Microseconds() }
-		w, inStall := Warning{What: event.Kind.Words(), Count: 1, Longest: Length(event.Took())}, false
+		w, inStall := Warning{What: event.Kind.Words(), Count: event.Count, Longest: Length(event.Longest)}, false
 		if len(stalls) > 0 {
 			if stall := s.nearest(stalls, during); near(stall.during) {
 				stall.EtcdWarnings, inStall = addWarning(stall.EtcdWarnings, w), true

@@ -12,6 +12,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"pgregory.net/rapid"
 
+	"github.com/klog2otel/klog2otel/internal/analysis/events"
 	"github.com/klog2otel/klog2otel/internal/analysis/stats"
 	"github.com/klog2otel/klog2otel/internal/evidence"
 	"github.com/klog2otel/klog2otel/internal/testing/testlog"
@@ -20,12 +21,16 @@ import (
 
 type request = testlog.Request
 
-func summarise(traces []*spans.Trace, events ...*evidence.Event) *stats.Summary {
+func summarise(traces []*spans.Trace, logged ...*evidence.Event) *stats.Summary {
 	c := stats.Collector{Slowest: 3}
 	for _, trace := range traces {
 		c.Add(trace)
 	}
-	return c.Summary(events, time.UTC)
+	var log events.Log
+	for _, event := range logged {
+		log.Add(event)
+	}
+	return c.Summary(log.Bursts(), time.UTC)
 }
 
 func of(t *testing.T, requests ...request) *stats.Summary {

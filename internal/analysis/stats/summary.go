@@ -8,7 +8,7 @@ import (
 
 	"go.opentelemetry.io/otel/trace"
 
-	"github.com/klog2otel/klog2otel/internal/evidence"
+	"github.com/klog2otel/klog2otel/internal/analysis/events"
 	"github.com/klog2otel/klog2otel/spans"
 )
 
@@ -40,7 +40,7 @@ type Summary struct {
 	Slowest      []Request `json:"slowest"`
 
 	// Events are those of etcd between Start and End.
-	Events []*evidence.Event `json:"-"`
+	Events []events.Burst `json:"-"`
 
 	collector *Collector
 	zone      *time.Location
@@ -70,7 +70,7 @@ type Request struct {
 
 // Summary sums up the traces added so far, with times in zone. The events must be
 // in order of time.
-func (c *Collector) Summary(events []*evidence.Event, zone *time.Location) *Summary {
+func (c *Collector) Summary(bursts []events.Burst, zone *time.Location) *Summary {
 	p := &c.requests
 	if p.count == 0 {
 		p = &c.background
@@ -104,7 +104,7 @@ func (c *Collector) Summary(events []*evidence.Event, zone *time.Location) *Summ
 	s.Unreachable = c.addresses.counts(c.dialled)
 
 	s.findStalls()
-	s.placeEvents(events, p.extent)
+	s.placeEvents(bursts, p.extent)
 	s.findEpisodes()
 	for i := range s.Slowest {
 		r := &s.Slowest[i]

@@ -85,6 +85,27 @@ type Observer struct {
 	Traffic func(*evidence.Traffic)
 }
 
+// And returns an observer that calls o and then next.
+func (o Observer) And(next Observer) Observer {
+	both := Observer{Trace: o.Trace, Event: inTurn(o.Event, next.Event), Traffic: inTurn(o.Traffic, next.Traffic)}
+	if o.Trace == nil {
+		both.Trace = next.Trace
+	} else if next.Trace != nil {
+		both.Trace = func(t *spans.Trace, chosen bool) { o.Trace(t, chosen); next.Trace(t, chosen) }
+	}
+	return both
+}
+
+func inTurn[T any](first, second func(T)) func(T) {
+	switch {
+	case first == nil:
+		return second
+	case second == nil:
+		return first
+	}
+	return func(value T) { first(value); second(value) }
+}
+
 // A Warning is about a place in a log. The rest of the log is unharmed.
 type Warning struct {
 	File  string

@@ -78,7 +78,7 @@ func (b *Builder) data(s *stats.Summary) (d data, err error) {
 		x.Stalls = append(x.Stalls, stall{epochMS(st.Start), epochMS(st.End), st.Cause, text})
 	}
 	for _, e := range s.Events {
-		x.Events = append(x.Events, event{epochMS(e.End), view.Warnings([]stats.Warning{{What: e.Kind.Words(), Count: 1, Longest: stats.Length(e.Took())}}).String()})
+		x.Events = append(x.Events, event{epochMS(e.End), view.Warnings([]stats.Warning{{What: e.Kind.Words(), Count: e.Count, Longest: stats.Length(e.Longest)}}).String()})
 	}
 	encoded, err := json.Marshal(x)
 	if err != nil {

@@ -13,8 +13,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/klog2otel/klog2otel/internal/analysis/events"
 	"github.com/klog2otel/klog2otel/internal/analysis/stats"
-	"github.com/klog2otel/klog2otel/internal/evidence"
 	"github.com/klog2otel/klog2otel/internal/render/term"
 	"github.com/klog2otel/klog2otel/internal/render/view"
 	"github.com/klog2otel/klog2otel/internal/words"
@@ -35,7 +35,7 @@ type About struct {
 	Filters  string // as typed, or ""
 	Warnings int
 	Zone     *time.Location
-	Events   []*evidence.Event
+	Events   []events.Burst
 }
 
 type page struct {
