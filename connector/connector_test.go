@@ -55,10 +55,10 @@ func TestARefusedBatchThatSplitsTwoBlocksIsSentAgain(t *testing.T) {
 func TestRandomOutages(t *testing.T) {
 	for _, capture := range []string{"v1.18", "v1.25", "v1.34"} {
 		log := testlog.Read(t, testlog.Capture(capture))
-		want := converted(t, log, convert.Options{})
+		want, refused := converted(t, log, convert.Options{}), 0
 		for seed := range uint64(8) {
 			synctest.Test(t, func(t *testing.T) {
-				r, refused := newRig(t), 0
+				r := newRig(t)
 				fate, pauses := rand.New(rand.NewPCG(seed, 1)), rand.New(rand.NewPCG(seed, 2))
 				r.answerWith(func(context.Context, ptrace.Traces) error { return []error{nil, errFull, errFull}[fate.IntN(3)] })
 				for _, logs := range batches(nil, log, 1+3*int(seed)) {
@@ -67,11 +67,12 @@ func TestRandomOutages(t *testing.T) {
 					}
 					pass(time.Second)
 				}
-				if r.answerWith(nil); refused == 0 {
-					t.Error("nothing was refused")
-				}
+				r.answerWith(nil)
 				r.finish(want)
 			})
+		}
+		if refused < 20 {
+			t.Errorf("%s: only %d batches were refused", capture, refused)
 		}
 	}
 }

@@ -1,11 +1,13 @@
 package convert_test
 
 import (
+	"bytes"
 	"fmt"
 	"log"
 	"strings"
 
 	"github.com/klog2otel/klog2otel/convert"
+	"github.com/klog2otel/klog2otel/exporter"
 )
 
 func ExampleTraces() {
@@ -30,4 +32,16 @@ Trace[9]: [2.8843947s] [2.8843947s] END`
 	// 40681ad598ce4678855486c62a0fe024 Create configmaps
 	// Call mutating webhook inject.example.com 679ms
 	// Create etcd3 2.204s
+}
+
+// This does what the convert command does: it joins all the logs in a folder,
+// and writes their traces as OTLP/JSON.
+func ExampleFiles() {
+	var out bytes.Buffer
+	traces := convert.Files([]string{"../testdata/captures/v1.29"}, convert.Options{})
+	if err := exporter.WriteJSON(&out, traces); err != nil {
+		log.Fatal(err)
+	}
+	fmt.Println(strings.Count(out.String(), `"spanId"`), "spans")
+	// Output: 322 spans
 }

@@ -26,7 +26,7 @@ func ExampleTrace() {
 			total[share.Cause] += share.Duration
 		}
 		for span := range trace.All() {
-			if span.Attribute("webhook").AsString() != "" {
+			if span.Attribute(spans.KeyWebhook).AsString() != "" {
 				slowest = max(slowest, span.Duration())
 			}
 		}
@@ -36,4 +36,19 @@ func ExampleTrace() {
 	// Output:
 	// etcd: 13s
 	// webhooks: 6s and at most 981ms a call
+}
+
+// This lists who was hit by the failures in a control plane's logs.
+func ExampleTrace_Failed() {
+	failures := map[string]int{}
+	for trace, err := range convert.Files([]string{"../testdata/captures/v1.29"}, convert.Options{}) {
+		if err != nil {
+			log.Fatal(err)
+		}
+		if trace.IsRequest() && !trace.IsLongRunning() && trace.Failed() {
+			failures[trace.Root.Attribute(spans.KeyUser).AsString()]++
+		}
+	}
+	fmt.Println(failures)
+	// Output: map[shop-operator:8]
 }

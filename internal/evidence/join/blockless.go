@@ -111,7 +111,11 @@ func (j *Joiner) chooseCall(e *entry, c caller, candidates []*entry, misfit func
 				e.use(rival)
 				rival.use(e)
 				if verdict := against(misfit(c, call), theirs, noise); verdict != wins {
-					call, tied = nil, verdict == ties
+					if tied = verdict == ties; tied {
+						j.index.remove(call) // or it would go to whichever request is left
+						call.use(e)
+					}
+					call = nil
 					break
 				}
 			}

@@ -28,7 +28,7 @@ func (j *Joiner) addEvent(e *entry) {
 	case evidence.OnReflector, evidence.OnNothing:
 		j.index.add(e, eventsByKind, "")
 	}
-	j.long = append(j.long, e)
+	j.events = append(j.events, e)
 }
 
 // eventsOf returns the events with that subject and bearing, between two times,
@@ -46,7 +46,7 @@ func (j *Joiner) eventsOf(e *entry, subject string, bears evidence.Bearing, from
 // addFailures marks what the lines beside a request say of its failure, which no
 // block records.
 func (j *Joiner) addFailures(e *entry, root *spans.Span) {
-	if len(j.long) == 0 {
+	if len(j.events) == 0 {
 		return
 	}
 	if kube.IsRequest(root) {
@@ -126,7 +126,7 @@ func (j *Joiner) addTimeout(e *entry, root *spans.Span) {
 
 // addEvents adds the events that many spans can share.
 func (j *Joiner) addEvents(e *entry, t *spans.Trace) {
-	if len(j.long) == 0 {
+	if len(j.events) == 0 {
 		return
 	}
 	if len(j.storageKinds) > 0 {

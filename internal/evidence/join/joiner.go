@@ -51,6 +51,7 @@ type Joiner struct {
 	unpaired []*entry // etcd's traces, until their outlines have had time to come
 	short    []*entry // what becomes a trace after Reach
 	long     []*entry // what waits for a request
+	events   []*entry // which outlast all that they may bear on
 	unseen   []*entry // those that have come since the last Release
 
 	index        index
@@ -156,7 +157,7 @@ func (j *Joiner) Bytes() int { return j.bytes }
 // A Wait describes something that is held.
 type Wait struct {
 	Start, End time.Time
-	For        time.Duration // Settle, Reach or LongWait
+	For        time.Duration // in the log's time
 	Since      time.Time     // the time given to the first Release after it came
 }
 
@@ -180,7 +181,12 @@ func (j *Joiner) Release(now time.Time, ripe func(Wait) bool) {
 	for len(j.long) > 0 && (j.long[0].taken || over(j.long[0], LongWait+2*Reach)) {
 		j.finish(shift(&j.long))
 	}
+	for len(j.events) > 0 && (j.events[0].taken || over(j.events[0], 2*LongWait)) {
+		j.forget(shift(&j.events))
+	}
 }
+
+func (j *Joiner) queues() [][]*entry { return [][]*entry{j.unpaired, j.short, j.long, j.events} }
 
 // Shed releases the evidence that is furthest from the time at, until at most
 // that many bytes are held. Logs may run backwards, so furthest is not earliest.
@@ -189,12 +195,12 @@ func (j *Joiner) Shed(now, at time.Time, bytes int) {
 	var furthest time.Duration
 	release := func(over func(Wait) bool) {
 		j.releaseLanes(func(e *entry, wait time.Duration) bool { return over(Wait{End: e.End, For: wait}) })
-		for _, queue := range [...][]*entry{j.unpaired, j.short, j.long} {
+		for _, queue := range j.queues() {
 			slices.SortStableFunc(queue, func(a, b *entry) int { return cmp.Compare(distance(b.End), distance(a.End)) })
 		}
 		j.Release(now, over)
 	}
-	for _, e := range slices.Concat(j.short, j.long) {
+	for _, e := range slices.Concat(j.queues()...) {
 		furthest = max(furthest, distance(e.End))
 	}
 	for spare := furthest / 2; j.bytes > bytes && spare > Reach; spare /= 2 {
@@ -209,7 +215,7 @@ func (j *Joiner) Shed(now, at time.Time, bytes int) {
 // Close releases all that is held, in the order that it ended.
 func (j *Joiner) Close() {
 	j.releaseLanes(func(*entry, time.Duration) bool { return true })
-	for _, queue := range [...][]*entry{j.unpaired, j.short, j.long} {
+	for _, queue := range j.queues() {
 		slices.SortStableFunc(queue, func(a, b *entry) int { return cmp.Compare(a.end, b.end) })
 	}
 	j.Release(time.Time{}, func(Wait) bool { return true })
@@ -230,6 +236,7 @@ func (j *Joiner) CloseStream(stream int) {
 	release(&j.unpaired, j.pair)
 	release(&j.short, j.finish)
 	release(&j.long, j.finish)
+	release(&j.events, j.forget)
 }
 
 func shift(queue *[]*entry) *entry {
@@ -238,11 +245,11 @@ func shift(queue *[]*entry) *entry {
 	return e
 }
 
-// finish makes a trace of e, unless it is an event or in a trace already.
+// finish makes a trace of e, unless it is in a trace already.
 func (j *Joiner) finish(e *entry) {
 	var result *Result
 	switch {
-	case e.taken || e.event != nil:
+	case e.taken:
 	case e.request != nil:
 		result = j.blocklessRequest(e)
 	case e.op.Store != "":
@@ -283,7 +290,7 @@ func (j *Joiner) horizon(e *entry) time.Duration {
 // Held calls back for each piece of evidence that is held, with where all lies
 // that its fate depends on. Unsent says that it may yet be a trace's anchor.
 func (j *Joiner) Held(each func(own evidence.Extent, uses []evidence.Extent, unsent bool)) {
-	queues := [][]*entry{j.unpaired, j.short, j.long}
+	queues := j.queues()
 	for _, l := range j.laneOrder {
 		queues = append(queues, l.fresh, l.waiting)
 	}

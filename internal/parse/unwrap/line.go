@@ -32,6 +32,7 @@ const (
 	Klog                 // E1225 16:38:06.404389   1 file.go:12] message
 	JSON                 // {"ts":…,"msg":"message"}, or an audit event
 	Capnslog             // 2020-09-03 11:06:32.333874 W | package: message, as etcd's up to 3.4
+	Raft                 // raft2020/09/03 11:06:32 INFO: message, beside those
 	Logfmt               // time="2023-07-03T20:41:09Z" level=info msg="message"
 )
 
@@ -56,6 +57,10 @@ func (l *Line) Time() (time.Time, Precision) {
 		return time.Date(2000, time.Month(month), day, 0, 0, 0, 0, time.UTC).Add(clock), NoYear
 	case Capnslog:
 		if at, err := time.Parse(time.DateTime, l.Text[:len(capnslogStamp)]); err == nil {
+			return at, NoZone
+		}
+	case Raft:
+		if at, err := time.Parse(raftStamp, l.Text[:len(raftStamp)]); err == nil {
 			return at, NoZone
 		}
 	case JSON, Logfmt:
@@ -95,7 +100,10 @@ func ParseTime(text string) (time.Time, Precision) {
 
 func twoDigits(text string) int { return int(text[0]-'0')*10 + int(text[1]-'0') }
 
-const capnslogStamp = "2020-09-03 11:06:32.333874"
+const (
+	capnslogStamp = "2020-09-03 11:06:32.333874"
+	raftStamp     = "raft2006/01/02 15:04:05"
+)
 
 // formAt returns the form of the text line that begins here, or Bare if none does.
 func formAt(text string) Form {
@@ -106,6 +114,8 @@ func formAt(text string) Form {
 		return Klog
 	case text[n+3] == '|' && text[4] == '-' && text[n] == ' ' && text[13] == ':' && text[19] == '.':
 		return Capnslog
+	case text[8] == '/' && strings.HasPrefix(text, "raft2"):
+		return Raft
 	case strings.HasPrefix(text, `time="`):
 		return Logfmt
 	}

@@ -127,7 +127,13 @@ func wrapsALine(message string) bool {
 
 func (s *Scanner) emitText(form Form, prefix, text string, origin Origin) {
 	l := &s.line
-	l.Origin, l.Form, l.Text = origin, form, block.TrimWrapper(text)
+	l.Origin, l.Form, l.Text = origin, form, text
+	// klog's header has a bracket that closes none.
+	message := 0
+	if form == Klog {
+		message = strings.IndexByte(text, ']') + 1
+	}
+	l.Text = text[:message+len(block.TrimWrapper(text[message:]))]
 	if form != Bare && formAt(l.Text) != form {
 		return // it is no more than a header
 	}
