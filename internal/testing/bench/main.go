@@ -1,54 +1,30 @@
 //go:build linux
 
-// Command bench measures klog2otel beside grep, on logs that it generates from
-// testdata. "make bench" runs it; docs/performance.md has the method.
+// Command bench measures klog2otel beside grep and jq, on logs that it generates
+// from recordings. "make bench" runs it; docs/performance.md has the method.
 package main
 
 import (
-	"cmp"
+	"errors"
 	"flag"
 	"fmt"
 	"log"
 	"os"
-	"os/exec"
-	"path/filepath"
 	"regexp"
-	"slices"
 	"strings"
-	"syscall"
-	"time"
 )
 
 var (
-	program = flag.String("program", "klog2otel", "the program to measure")
+	program = flag.String("program", "klog2otel", "the program to measure: a name on PATH, or an absolute path")
+	other   = flag.String("other", "", "another build to measure in turn with it")
 	folder  = flag.String("folder", "", "keep the logs here, and reuse them (default: a temporary folder)")
-	scale   = flag.Int("scale", 1, "multiply the size of the logs")
-	runs    = flag.Int("runs", 11, "report the median of this many runs")
-	only    = flag.String("only", "", "run the cases that match this expression")
+	scale   = flag.Float64("scale", 1, "multiply the size of the logs")
+	runs    = flag.Int("runs", 11, "report the median of this many runs; 0 only generates the logs")
+	only    = flag.String("only", "", `run the cases whose "INPUT COMMAND" matches this expression`)
+	withJQ  = flag.Bool("jq", true, "time jq too, once for each JSON log")
+	verbose = flag.Bool("v", false, "print what the program says it read")
 	receive = flag.Bool("receive", false, "be the receiver that only decodes")
 )
-
-// A benchmark times a command on a log, beside a yardstick.
-type benchmark struct {
-	log       string
-	command   string
-	yardstick string // grep, zgrep, receiver or none
-}
-
-var benchmarks = []benchmark{
-	{"sparse.log", "convert", "grep"},
-	{"sparse-cri.log", "convert", "grep"},
-	{"sparse-json.log", "convert", "grep"},
-	{"sparse.log.gz", "convert", "zgrep"},
-	{"sparse.log", "show", "grep"},
-	{"dense.log", "summary", "grep"},
-	{"dense.log", "convert", "grep"},
-	{"dense.log", "show", "grep"},
-	{"dense.log", "replay", "receiver"},
-	{"one-line.log", "convert", ""},
-	{"nested.log", "convert", ""},
-	{"headers.log", "convert", ""},
-}
 
 func main() {
 	log.SetFlags(0)
@@ -73,87 +49,105 @@ func runAll() (err error) {
 		}
 		defer os.RemoveAll(*folder) //nolint:errcheck // the figures stand all the same
 	}
-	fmt.Println("| log | MB | command | time | CPU | peak MiB | yardstick | ratio |\n|---|--:|---|--:|--:|--:|---|--:|")
+	fmt.Println("| input | MB | command | time | CPU | peak MiB | yardstick | ratio | target | others |")
+	fmt.Println("|---|--:|---|--:|--:|--:|---|--:|---|---|")
 	for _, b := range benchmarks {
-		if !chosen.MatchString(b.log + " " + b.command) {
-			continue
-		}
-		if err := b.run(); err != nil {
-			return fmt.Errorf("%s %s: %w", b.command, b.log, err)
+		if name := b.input.name + " " + b.command; chosen.MatchString(name) {
+			if err := b.run(); err != nil {
+				return fmt.Errorf("%s: %w", name, err)
+			}
 		}
 	}
 	return nil
 }
 
+func (b benchmark) size() int { return max(1, int(float64(b.input.size)**scale)) }
+
 func (b benchmark) run() error {
-	path := filepath.Join(*folder, fmt.Sprint("x", *scale, "-", b.log))
-	size, err := generate(path, b.log)
-	if err != nil {
+	dir, bytes, err := b.input.generate(b.size())
+	if err != nil || *runs == 0 {
 		return err
 	}
-	// The two take turns, so that a busy spell slows both. The first turn only
-	// warms the page cache.
-	var ours, theirs []cost
-	for range 1 + *runs {
-		our, their, err := b.once(path)
+	// cksum fills the page cache.
+	if _, err := measure(dir, "cksum", b.input.files...); err != nil {
+		return err
+	}
+	// The programs take turns, so that a busy spell slows them all.
+	var ours, yardsticks, others []cost
+	for range *runs {
+		our, yardstick, err := b.once(*program, dir)
 		if err != nil {
 			return err
 		}
-		ours, theirs = append(ours, our), append(theirs, their)
+		ours, yardsticks = append(ours, our), append(yardsticks, yardstick)
+		if *other != "" {
+			// An older build may be unable to read this input.
+			if their, _, err := b.once(*other, dir); err == nil {
+				others = append(others, their)
+			}
+		}
 	}
-	our, their := median(ours[1:]), median(theirs[1:])
-	against := " | "
-	if b.yardstick != "" {
-		against = fmt.Sprintf("%s %.2fs | %.1f",
-			b.yardstick, their.wall.Seconds(), our.wall.Seconds()/their.wall.Seconds())
+	our, yardstick := median(ours), median(yardsticks)
+	beside, err := b.beside(dir, others)
+	if err != nil {
+		return err
 	}
-	fmt.Printf("| %s | %d | `%s` | %.2fs | %.2fs | %d | %s |\n",
-		b.log, size/1e6, b.command, our.wall.Seconds(), our.cpu.Seconds(), our.peak>>20, against)
+	ratio := our.wall.Seconds() / yardstick.wall.Seconds()
+	fmt.Printf("| %s | %d | `%s` | %.2fs | %.2fs | %d | %s %.2fs | %.1f | %s | %s |\n",
+		b.input.name, bytes/1e6, b.command, our.wall.Seconds(), our.cpu.Seconds(), our.peak>>20,
+		b.yardstick, yardstick.wall.Seconds(), ratio, b.targets(ratio, our.peak), beside)
+	if *verbose {
+		log.Print(our.said)
+	}
 	return nil
 }
 
-func (b benchmark) once(path string) (our, their cost, err error) {
-	if b.yardstick == "receiver" {
-		return replay(path)
+func (b benchmark) once(program, dir string) (our, yardstick cost, err error) {
+	args := strings.Fields(b.command)
+	if b.yardstick == receiver {
+		return replay(dir, program, args)
 	}
-	if our, err = measure(*program, b.command, path); err == nil && b.yardstick != "" {
-		their, err = measure(b.yardstick, "-F", "Trace[", path)
+	our, ourErr := measure(dir, program, args...)
+	if b.yardstick != tenth {
+		search := append([]string{"-h", "-F", b.input.marker}, b.input.files...)
+		yardstick, err = measure(dir, string(b.yardstick), search...)
+	} else if dir, _, err = b.input.generate(b.size() / 10); err == nil {
+		yardstick, err = measure(dir, program, args...)
 	}
-	return our, their, err
+	return our, yardstick, errors.Join(ourErr, err)
 }
 
-type cost struct {
-	wall, cpu time.Duration
-	peak      int64 // resident bytes
+func (b benchmark) targets(ratio float64, peak int64) string {
+	verdict := map[bool]string{true: "holds", false: "MISSED"}
+	var targets []string
+	if b.ratio > 0 {
+		targets = append(targets, fmt.Sprintf("%g × %s", b.ratio, verdict[ratio <= b.ratio]))
+	}
+	if b.mib > 0 {
+		targets = append(targets, fmt.Sprintf("%d MiB %s", b.mib, verdict[peak <= b.mib<<20]))
+	}
+	return strings.Join(targets, ", ")
 }
 
-// median keeps the highest peak of all the runs.
-func median(costs []cost) cost {
-	peak := slices.MaxFunc(costs, func(a, b cost) int { return cmp.Compare(a.peak, b.peak) }).peak
-	slices.SortFunc(costs, func(a, b cost) int { return cmp.Compare(a.wall, b.wall) })
-	middle := costs[len(costs)/2]
-	middle.peak = peak
-	return middle
-}
+// jqCosts is by folder. jq is too slow to run for every case.
+var jqCosts = map[string]cost{}
 
-// measure runs a command with its output going to a new file.
-func measure(name string, args ...string) (cost, error) {
-	out, err := os.CreateTemp(*folder, "out-")
-	if err != nil {
-		return cost{}, err
+// beside describes what jq and the other build took.
+func (b benchmark) beside(dir string, others []cost) (_ string, err error) {
+	var parts []string
+	if *withJQ && b.input.query != "" {
+		if _, done := jqCosts[dir]; !done {
+			if jqCosts[dir], err = measure(dir, "jq", "-c", b.input.query, b.input.files[0]); err != nil {
+				return "", err
+			}
+		}
+		parts = append(parts, fmt.Sprintf("jq %.2fs", jqCosts[dir].wall.Seconds()))
 	}
-	defer out.Close() //nolint:errcheck // nobody reads it
-	if err := os.Remove(out.Name()); err != nil {
-		return cost{}, err
+	if len(others) > 0 {
+		c := median(others)
+		parts = append(parts, fmt.Sprintf("other %.2fs, CPU %.2fs, %d MiB", c.wall.Seconds(), c.cpu.Seconds(), c.peak>>20))
+	} else if *other != "" {
+		parts = append(parts, "other fails")
 	}
-	var stderr strings.Builder
-	command := exec.Command(name, args...)
-	command.Stdout, command.Stderr = out, &stderr
-	began := time.Now()
-	if err := command.Run(); err != nil {
-		return cost{}, fmt.Errorf("%w: %s", err, &stderr)
-	}
-	state := command.ProcessState
-	peak := state.SysUsage().(*syscall.Rusage).Maxrss << 10
-	return cost{time.Since(began), state.UserTime() + state.SystemTime(), peak}, nil
+	return strings.Join(parts, "; "), nil
 }

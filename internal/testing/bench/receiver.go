@@ -37,22 +37,22 @@ func serve() error {
 }
 
 // replay runs the receiver as a process of its own, whose CPU time is the yardstick.
-func replay(path string) (our, their cost, err error) {
+func replay(dir, program string, args []string) (our, their cost, err error) {
 	self, err := os.Executable()
 	if err != nil {
 		return our, their, err
 	}
-	receiver := exec.Command(self, "-receive")
-	output, err := receiver.StdoutPipe()
-	if err := errors.Join(err, receiver.Start()); err != nil {
+	process := exec.Command(self, "-receive")
+	output, err := process.StdoutPipe()
+	if err := errors.Join(err, process.Start()); err != nil {
 		return our, their, err
 	}
 	var address string
 	if _, err = fmt.Fscanln(output, &address); err == nil {
-		our, err = measure(*program, "replay", path, "--endpoint", "http://"+address)
+		our, err = measure(dir, program, append(args, "--endpoint", "http://"+address)...)
 	}
-	_ = receiver.Process.Kill()
-	_ = receiver.Wait() // it reports the kill
-	their.wall = receiver.ProcessState.UserTime() + receiver.ProcessState.SystemTime()
+	_ = process.Process.Kill()
+	_ = process.Wait() // it reports the kill
+	their.wall = process.ProcessState.UserTime() + process.ProcessState.SystemTime()
 	return our, their, err
 }

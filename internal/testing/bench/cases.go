@@ -1,0 +1,55 @@
+//go:build linux
+
+package main
+
+const (
+	sideLogs = " kube-apiserver.log --audit-log audit.log --etcd-log etcd.log"
+	joinLogs = " kube-apiserver.log --audit-log audit.log"
+)
+
+// A benchmark times a command in the folder of an input, beside a yardstick.
+type benchmark struct {
+	input     *input
+	command   string
+	yardstick yardstick
+	// The targets, where there are any: times the yardstick, and peak memory.
+	ratio float64
+	mib   int64
+}
+
+var benchmarks = []benchmark{
+	{auditSparse, "summary --audit-log audit.log", grep, 4, 64},
+	{auditSlow, "summary --audit-log audit.log", grep, 0, 160},
+	{auditSlow, "summary --audit-log audit.log --min-duration 8.4s", grep, 0, 160},
+	{auditSlow, "convert --audit-log audit.log", grep, 0, 96},
+	{auditSlow, "replay --audit-log audit.log", receiver, 0, 96},
+	{etcdSlow, "summary etcd.log", grep, 15, 96},
+	{stall, "summary" + sideLogs, grep, 0, 128},
+	{stall, "convert .", grep, 0, 128},
+	{stallQuiet, "summary .", grep, 0, 128},
+	{joinNoID, "convert" + joinLogs, tenth, 12, 0},
+	{joinSameID, "convert" + joinLogs, tenth, 12, 0},
+	{sparse, "convert kube-apiserver.log", grep, 2.5, 0},
+	{sparse, "show kube-apiserver.log", grep, 0, 0},
+	{sparseCRI, "convert kube-apiserver.log", grep, 3, 0},
+	{sparseJSON, "convert kube-apiserver.log", grep, 0, 0},
+	{sparseGzip, "convert kube-apiserver.log.gz", zgrep, 0, 0},
+	{dense, "summary kube-apiserver.log", grep, 3, 96},
+	{dense, "convert kube-apiserver.log", grep, 4.5, 0},
+	{dense, "show kube-apiserver.log", grep, 0, 0},
+	{dense, "replay kube-apiserver.log", receiver, 0, 0},
+	{oneLine, "convert kube-apiserver.log", grep, 0, 0},
+	{nested, "convert kube-apiserver.log", grep, 0, 0},
+	{headers, "convert kube-apiserver.log", grep, 0, 0},
+}
+
+type yardstick string
+
+const (
+	grep  yardstick = "grep"
+	zgrep yardstick = "zgrep"
+	// receiver is the CPU time of a gRPC receiver that only decodes.
+	receiver yardstick = "receiver"
+	// tenth is the same command on an input of a tenth the size.
+	tenth yardstick = "a tenth"
+)
