@@ -1,6 +1,11 @@
-// Package assemble gathers pieces into blocks. The pieces of several blocks
-// may be interleaved, and a block may arrive backwards, as it does in an export
-// that is sorted newest first.
+// Package assemble gathers pieces into blocks.
+//
+// An [Assembler] takes the pieces of one stream in the order of the log. Those of
+// several blocks may be interleaved, each may be there twice, and a block may
+// arrive backwards, as it does in an export that is sorted newest first. A block
+// is open from its first piece until its last, or until it is given up. Each then
+// gives either a [Result] or a warning, so none is lost in silence, and the memory
+// that open blocks take is bounded.
 package assemble
 
 import (
@@ -24,8 +29,8 @@ const (
 	patience = 3 * time.Second
 )
 
-// A Block is a block with its place in the log.
-type Block struct {
+// A Result is an assembled block, with its place in the log.
+type Result struct {
 	block.Block
 	Origin unwrap.Origin // the header's
 	Pieces []block.Piece // valid only during the call that receives them
@@ -37,8 +42,8 @@ type Block struct {
 
 // An Assembler takes the pieces of one stream.
 type Assembler struct {
-	Block func(*Block)
-	Warn  func(at unwrap.Position, cause string)
+	Emit func(*Result)
+	Warn func(at unwrap.Position, cause string)
 
 	// Delay is added to the time for which Idle waits.
 	Delay time.Duration
@@ -99,7 +104,7 @@ func (a *Assembler) Add(piece *block.Piece, origin *unwrap.Origin) {
 }
 
 // find returns the open block that piece belongs to. Numbers are not unique,
-// so the source decides between blocks that share one.
+// so the process decides between blocks that share one.
 func (a *Assembler) find(piece *block.Piece, origin *unwrap.Origin) (found *partial) {
 	for _, p := range slices.Backward(a.open) {
 		switch {
@@ -115,7 +120,8 @@ func (a *Assembler) find(piece *block.Piece, origin *unwrap.Origin) (found *part
 }
 
 // isEcho reports whether a piece that equals the one before is a shipper's
-// copy. Two steps can be equal in earnest; two headers or ENDs cannot.
+// copy. Two headers or ENDs are never equal otherwise. Two steps can be, so they
+// count as copies only in a block whose header or END came twice.
 func (a *Assembler) isEcho(p *partial, piece *block.Piece) bool {
 	if piece.Kind != block.Header && piece.Kind != block.End {
 		return p != nil && p.doubled
@@ -126,6 +132,8 @@ func (a *Assembler) isEcho(p *partial, piece *block.Piece) bool {
 	return true
 }
 
+// accepts reports whether piece goes on with p, or begins another block that has
+// the same number.
 func (p *partial) accepts(piece *block.Piece) bool {
 	first := &p.pieces[0]
 	switch {
@@ -140,11 +148,11 @@ func (p *partial) accepts(piece *block.Piece) bool {
 	}
 }
 
-// closeOldStyle ends the source's block of the generation that need not print
+// closeOldStyle ends the process's block of the generation that need not print
 // END: klog writes a block in one go, so the next header shows that it is over.
-func (a *Assembler) closeOldStyle(source source.Process) {
+func (a *Assembler) closeOldStyle(process source.Process) {
 	for _, p := range slices.Backward(a.open) {
-		if p.pieces[0].Zoned && p.origin.Process == source {
+		if p.pieces[0].Zoned && p.origin.Process == process {
 			a.close(p)
 			return
 		}
@@ -181,7 +189,8 @@ func (a *Assembler) append(p *partial, piece *block.Piece, origin *unwrap.Origin
 	}
 }
 
-// refuse keeps the block open, so that the rest of it passes without a word.
+// refuse warns once. The block stays open, so that its later pieces are dropped
+// and do not count as a block without a header.
 func (a *Assembler) refuse(p *partial, cause string) {
 	a.Warn(p.origin.Position, "block refused: "+cause)
 	first := p.pieces[0]
@@ -207,7 +216,7 @@ func (a *Assembler) close(p *partial) {
 		a.Warn(p.origin.Position, err.Error())
 		return
 	}
-	a.Block(&Block{Block: b, Origin: p.origin, Pieces: p.pieces, Bytes: p.bytes, First: p.first, Last: p.last})
+	a.Emit(&Result{Block: b, Origin: p.origin, Pieces: p.pieces, Bytes: p.bytes, First: p.first, Last: p.last})
 }
 
 // Idle says that the log holds nothing more at the time now. It gives up on
@@ -238,3 +247,6 @@ func (a *Assembler) Held() int64 {
 	}
 	return held
 }
+
+// Size returns about how many bytes are held, and zero only if no block is open.
+func (a *Assembler) Size() int { return a.openBytes + len(a.open) }

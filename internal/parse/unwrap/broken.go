@@ -48,7 +48,8 @@ func (s *Scanner) resume(line string) bool {
 // abandon hands on the broken piece as it stands.
 func (s *Scanner) abandon() {
 	if b := s.broken; b != nil {
-		s.broken, s.wantAll = nil, false
+		s.broken = nil
+		s.wantAll = s.wantsAll()
 		s.emit(b.text.String(), &b.origin)
 	}
 }

@@ -4,7 +4,11 @@ import (
 	"bytes"
 	"encoding/binary"
 	"fmt"
+	"slices"
+	"sync"
 	"unsafe"
+
+	"github.com/klog2otel/klog2otel/internal/parse/block"
 )
 
 // Markers are the phrases that mark known lines. All are found in one pass.
@@ -16,6 +20,9 @@ type Markers struct {
 	// mayBeInside is 1 at the slot of each sample that a marker has.
 	mayBeInside [1 << slotBits]uint8
 	inside      map[uint64][]markerPart
+
+	// withNumberless also finds the blocks that have no Trace[…], in the same pass.
+	withNumberless func() *Markers
 }
 
 // A markerPart is a sample at an offset in one of the markers.
@@ -45,6 +52,9 @@ func sampleAt(text []byte, at int) uint64 {
 // NewMarkers panics if a marker is shorter than [ShortestMarker].
 func NewMarkers(list ...string) *Markers {
 	m := &Markers{list: list, inside: map[uint64][]markerPart{}}
+	m.withNumberless = sync.OnceValue(func() *Markers {
+		return NewMarkers(append(slices.Clone(list), block.NumberlessPhrase)...)
+	})
 	for i, marker := range list {
 		if len(marker) < ShortestMarker {
 			panic(fmt.Sprintf("the marker %q has fewer than %d bytes", marker, ShortestMarker))

@@ -40,11 +40,12 @@ type Records struct {
 	wantAll bool
 
 	at       Position       // of the line being read
-	process  source.Process // what the file's path says
+	process  source.Process // what the file's path, or the last heading, says
 	written  int64
 	line     buffer    // a line that the last write left unfinished
 	partials [2]buffer // unfinished runtime records, for stdout and stderr
 	object   object
+	boxed    buffer // a line that goes on in a box's next row
 
 	quietAt    int64 // the value of written when Idle last saw it change
 	quietSince time.Time
@@ -92,13 +93,13 @@ func (r *Records) Write(p []byte) (int, error) {
 
 // busy reports whether the next line matters even if nothing is found in it.
 func (r *Records) busy() bool {
-	return r.wantAll || r.object.open || r.partials[0].open || r.partials[1].open
+	return r.wantAll || r.object.open || r.boxed.open || r.partials[0].open || r.partials[1].open
 }
 
-// isSelfContained is a quick test that most lines pass: they begin neither a
-// partial record nor an object.
+// isSelfContained is a quick test that most lines pass: they are no heading and no
+// row of a box, and begin neither a partial record nor an object.
 func isSelfContained(line []byte) bool {
-	if len(line) < 48 || line[0] <= ' ' || line[0] == '{' && line[2] == 'l' {
+	if len(line) < 48 || line[0] <= ' ' || line[0] > '~' || line[0] == '{' && line[2] == 'l' || mayBeHeading(line) {
 		return false
 	}
 	// CRI's tag follows a stamp of 20 to 35 bytes and the stream's name.
@@ -133,10 +134,8 @@ func (r *Records) endLine() {
 // route takes one whole line.
 func (r *Records) route(line []byte, found bool) {
 	line = bytes.TrimSuffix(line, []byte("\r"))
-	if r.object.open || opensObject(line) {
-		if r.gather(line, found) {
-			return
-		}
+	if r.unbox(line) || (r.object.open || opensObject(line)) && r.gather(line, found) || r.readHeading(line) {
+		return
 	}
 	found = found || r.wantAll
 	frame, framed := parseFrame(line)
@@ -212,6 +211,6 @@ func (r *Records) Held() int64 {
 	return held
 }
 
-func (r *Records) buffers() [3]*buffer {
-	return [...]*buffer{&r.partials[0], &r.partials[1], &r.object.buffer}
+func (r *Records) buffers() [4]*buffer {
+	return [...]*buffer{&r.partials[0], &r.partials[1], &r.object.buffer, &r.boxed}
 }

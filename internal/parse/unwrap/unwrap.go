@@ -23,10 +23,11 @@ import (
 // A Scanner turns a stream of bytes into pieces and lines.
 type Scanner struct {
 	*Records
-	config   Config
-	stamp    time.Time // what WriteLine was told
-	coloured bool      // the record being read had colour codes
-	broken   *brokenPiece
+	config     Config
+	stamp      time.Time // what WriteLine was told
+	coloured   bool      // the record being read had colour codes
+	broken     *brokenPiece
+	numberless numberlessBlocks
 
 	queue        []queuedLine
 	queueing     bool
@@ -52,7 +53,7 @@ type Config struct {
 // NewScanner returns a Scanner that is ready for Write.
 func NewScanner(config Config) *Scanner {
 	s := &Scanner{config: config}
-	s.Records = newRecords(s.record, findPiece, config.Markers.find)
+	s.Records = newRecords(s.record, findPiece, config.Markers.withNumberless().find)
 	return s
 }
 
@@ -106,6 +107,7 @@ func (s *Scanner) record(record Record) {
 	s.readLines(text)
 	s.scan(text, &s.origin, enclosure{})
 	s.flushLines(math.MaxInt)
+	s.scanNumberless(text)
 }
 
 var colourCode = regexp.MustCompile("\x1b\\[[0-9;]*[mK]")
@@ -115,7 +117,7 @@ func Clean(text string) string {
 	if strings.IndexByte(text, '\x1b') >= 0 {
 		text = colourCode.ReplaceAllLiteralString(text, "")
 	}
-	if strings.IndexByte(text, '#') >= 0 && strings.Contains(text, "#012Trace[") {
+	if strings.IndexByte(text, '#') >= 0 && (strings.Contains(text, "#012Trace[") || strings.Contains(text, "):#012")) {
 		text = strings.NewReplacer("#012", "\n", "#011", "\t").Replace(text)
 	}
 	if strings.IndexByte(text, 0xC2) >= 0 {

@@ -15,6 +15,7 @@ type clock struct {
 
 	last        time.Time
 	yearIsGuess bool
+	hour        repeatedHour
 }
 
 // Place implements [known.Clock].
@@ -66,7 +67,8 @@ func (c *clock) inZone(local, printed, stamp time.Time) time.Time {
 		return local
 	}
 	hour, minute, second := local.Clock()
-	return time.Date(local.Year(), local.Month(), local.Day(), hour, minute, second, local.Nanosecond(), zone)
+	at := time.Date(local.Year(), local.Month(), local.Day(), hour, minute, second, local.Nanosecond(), zone)
+	return c.hour.place(at, printed.Sub(local), stamp)
 }
 
 // zoneFromStamp compares when a line was printed, by its own clock read as UTC,

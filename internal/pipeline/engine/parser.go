@@ -37,7 +37,7 @@ type Options struct {
 // A Draft is an item that [Parser.Build] has yet to finish.
 type Draft struct {
 	item  evidence.Item
-	block *assemble.Block // if the item is a block's
+	block *assemble.Result // if the item is a block's
 }
 
 // A Parser turns the bytes of one stream into evidence. It shares nothing with
@@ -51,6 +51,8 @@ type Parser struct {
 	lines     known.Reader
 	clock     clock
 
+	firstGuess unwrap.Position // of a block in the hour that repeats, with no stamp
+
 	// These are Build's alone.
 	builder   kube.Builder
 	resources resources
@@ -63,7 +65,7 @@ func NewParser(stream int, options Options, found func(Draft)) *Parser {
 		options: options, stream: stream, found: found,
 		clock: clock{given: options.Location}, resources: newResources(options.Resource),
 	}
-	p.assembler.Block, p.assembler.Delay = p.block, options.Delay
+	p.assembler.Emit, p.assembler.Delay = p.block, options.Delay
 	p.assembler.Warn = func(at unwrap.Position, cause string) {
 		entry := evidence.Entry{File: at.File, Line: at.Line, Extent: evidence.Extent{First: at.Offset}}
 		found(Draft{item: evidence.Item{Damage: &evidence.Damage{Entry: entry, Cause: cause}}})
@@ -102,14 +104,20 @@ func (p *Parser) Wants(text []byte) bool { return p.scanner.Wants(text) }
 func (p *Parser) Close() {
 	p.scanner.Close()
 	p.assembler.Close()
+	p.warnOfRepeatedHour()
 	p.lines.Flush()
 }
 
-func (p *Parser) block(b *assemble.Block) {
+func (p *Parser) block(b *assemble.Result) {
 	op := &evidence.Operation{Missing: b.Missing, Printed: b.Origin.Clock, Entry: evidence.Entry{
 		File: b.Origin.File, Line: b.Origin.Line, Process: b.Origin.Process, Bytes: b.Bytes,
 		Extent: evidence.Extent{First: b.First, Last: b.Last}, Start: p.clock.startOf(&b.Header, b.Origin.Stamp),
 	}}
+	if !p.clock.hour.isGuess {
+		p.warnOfRepeatedHour()
+	} else if p.firstGuess == (unwrap.Position{}) {
+		p.firstGuess = b.Origin.Position
+	}
 	if p.options.KeepText {
 		var text strings.Builder
 		for i := range b.Pieces {
@@ -120,6 +128,14 @@ func (p *Parser) block(b *assemble.Block) {
 	}
 	b.Pieces = nil
 	p.found(Draft{item: evidence.Item{Operation: op}, block: b})
+}
+
+func (p *Parser) warnOfRepeatedHour() {
+	if p.clock.hour.takeDoubt() && p.firstGuess != (unwrap.Position{}) {
+		p.assembler.Warn(p.firstGuess, "times may be an hour out: the clocks went back, so this time of day came "+
+			"twice, and the order of the lines does not tell which it is; save the log with timestamps")
+	}
+	p.firstGuess = unwrap.Position{}
 }
 
 // Build finishes a draft: it turns a block into spans, and gives all spans their

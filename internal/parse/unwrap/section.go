@@ -1,0 +1,54 @@
+package unwrap
+
+import (
+	"bytes"
+	"regexp"
+
+	"github.com/klog2otel/klog2otel/internal/source"
+)
+
+// A heading names the process whose lines follow, in a file that holds several
+// logs. Only a list's or a quote's sign, or a time, may precede it: a client's
+// text at the end of a line must not pass for one.
+const beforeHeading = `^[\s*>]*(?:\d{4}-\S+ )?`
+
+var (
+	// ==> kube-apiserver [2ac86e1f7b05] <== from minikube, and ==> path <== from head and tail
+	arrowHeading = regexp.MustCompile(beforeHeading + `==> (.+?)(?: \[[^\]]*\])? <==\s*$`)
+	// ==== START logs for container etcd of pod kube-system/etcd-cp ==== from kubectl cluster-info dump
+	dumpHeading = regexp.MustCompile(
+		beforeHeading + `==== (START|END) logs for (?:container (\S+) of pod )?([^\s/]+)/(\S+) ====\s*$`)
+
+	programName = regexp.MustCompile(`^[a-z][a-z0-9-]*$`)
+)
+
+// mayBeHeading is a quick test of a line's end, which may have a CR or a space.
+func mayBeHeading(line []byte) bool { return len(line) > 2 && line[len(line)-2] == '=' }
+
+// readHeading reports whether line is a heading, and takes the process from it.
+func (r *Records) readHeading(line []byte) bool {
+	if !mayBeHeading(line) {
+		return false
+	}
+	var named source.Process
+	if m := dumpHeading.FindSubmatch(line); m != nil {
+		if string(m[1]) == "START" {
+			setName(&named.Container, string(m[2]))
+			setName(&named.Namespace, string(m[3]))
+			setName(&named.Pod, string(m[4]))
+		}
+	} else if m = arrowHeading.FindSubmatch(line); m == nil {
+		return false
+	} else if named = source.OfPath(string(m[1])); programName.Match(m[1]) {
+		// minikube gives a container's id, and none for a unit such as the kubelet.
+		if bytes.Contains(line, []byte("] <==")) {
+			setName(&named.Container, string(m[1]))
+		} else {
+			setName(&named.Unit, string(m[1]))
+		}
+	}
+	if r.process = named; named == (source.Process{}) {
+		r.process = source.OfPath(r.at.File)
+	}
+	return true
+}
