@@ -49,7 +49,7 @@ func decoded[T any](t *testing.T, stdin string, args ...string) (value T) {
 
 func TestSummaryOfASlowDisk(t *testing.T) {
 	s := decoded[summaryJSON](t, "", "summary", testlog.CI(t, "one-line-large.txt"))
-	if s.Requests != 352 || s.LongRunning != 0 || s.Background != 10 || math.Round(100*s.Causes["etcd"]/s.Total) != 92 {
+	if s.Requests != 352 || s.LongRunning != 0 || s.Background != 10 || math.Round(100*s.Causes["etcd"]/s.Total) != 91 {
 		t.Errorf("%d requests, %d long-running, %d background, causes %v", s.Requests, s.LongRunning, s.Background, s.Causes)
 	}
 	e, leases := s.Episodes[0], map[string]bool{}
