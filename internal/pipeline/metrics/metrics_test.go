@@ -1,0 +1,61 @@
+package metrics_test
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"net"
+	"net/http"
+	"strings"
+	"testing"
+
+	"github.com/klog2otel/klog2otel/internal/evidence"
+	"github.com/klog2otel/klog2otel/internal/pipeline/metrics"
+	"github.com/klog2otel/klog2otel/internal/testing/testlog"
+)
+
+func pageHas(t *testing.T, m *metrics.Metrics, route string, wanted ...string) {
+	t.Helper()
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer m.Serve(listener, slog.New(slog.DiscardHandler))()
+	response, err := http.Get("http://" + listener.Addr().String() + route)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer response.Body.Close()
+	body, _ := io.ReadAll(response.Body)
+	for _, want := range wanted {
+		if page := fmt.Sprintf("%d %s", response.StatusCode, body); !strings.Contains(page, want) {
+			t.Errorf("no %q in:\n%s", want, page)
+		}
+	}
+}
+
+func TestAQuickFailureIsNoSlowRequest(t *testing.T) {
+	const quick = `I0310 09:00:09.000000 1 httplog.go:1] "HTTP" verb="POST" URI="/api/v1/namespaces/a/configmaps" latency="1ms" resp=429`
+	m := metrics.New()
+	for _, trace := range testlog.Traces(t, testlog.Write(testlog.Request{Etcd: 1500})+quick) {
+		m.Observe(trace)
+	}
+	m.Count(&evidence.Event{Kind: evidence.SlowFdatasync})
+	pageHas(t, m, "/metrics",
+		`klog2otel_slow_requests_total{operation="Create configmaps"} 1`+"\n",
+		`klog2otel_failed_requests_total{operation="Create configmaps"} 1`+"\n",
+		`klog2otel_slow_request_seconds_total{cause="etcd",operation="Create configmaps"} 1.5`+"\n",
+		`klog2otel_events_total{kind="slow-fdatasync"} 1`+"\n")
+}
+
+func TestReadinessNamesEachProblem(t *testing.T) {
+	m := metrics.New()
+	m.Readiness.Set(metrics.Sending, errors.New("cannot send"))
+	m.Readiness.Set(metrics.Saving, errors.New("cannot save"))
+	pageHas(t, m, "/readyz", "503 cannot send\ncannot save")
+	pageHas(t, m, "/healthz", "200 ok")
+	m.Readiness.Set(metrics.Sending, nil)
+	m.Readiness.Set(metrics.Saving, nil)
+	pageHas(t, m, "/readyz", "200 ok")
+}
