@@ -68,7 +68,7 @@ func BenchmarkFollow(b *testing.B) {
 }
 
 func startBench(b *testing.B) *bench {
-	n := &bench{B: b, kubelet: chaos.NewKubelet(b), requests: chaos.Requests{Random: rand.New(rand.NewPCG(1, 2))}, written: map[string]time.Time{}}
+	n := &bench{B: b, kubelet: chaos.NewKubelet(b, "kube-apiserver"), requests: chaos.Requests{Random: rand.New(rand.NewPCG(1, 2))}, written: map[string]time.Time{}}
 	n.receiver = (&otlptest.Receiver{Discard: true, Answer: n.receive}).Start(b)
 	address := freeAddress(b)
 	n.follower, _ = start(b, program, "follow", n.kubelet.Pattern(), "--state", filepath.Join(b.TempDir(), "state.json"), "--listen", address, "--endpoint", n.receiver.URL)
@@ -93,8 +93,8 @@ func (n *bench) write(d time.Duration, perSecond float64) {
 		n.mutex.Lock()
 		n.written[strings.ReplaceAll(request.AuditID, "-", "")] = time.Now()
 		n.mutex.Unlock()
-		n.kubelet.Write(request.Text)
-		if n.size += len(request.Text); n.size > 10<<20 {
+		n.kubelet.Write(request.APIServer)
+		if n.size += len(request.APIServer); n.size > 10<<20 {
 			n.kubelet.Compress(func() {})
 			n.kubelet.Rotate(func() {})
 			n.size = 0

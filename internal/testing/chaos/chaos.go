@@ -1,5 +1,5 @@
-// Package chaos tests follow against all that a node does to a log and to the
-// process that reads it.
+// Package chaos tests follow against all that a node does to its logs and to the
+// process that reads them.
 package chaos
 
 import (
@@ -38,9 +38,9 @@ type world struct {
 	t        testing.TB
 	random   *rand.Rand
 	requests Requests
-	kubelet  *Kubelet
-	intact   *Kubelet // gets the same requests, and no mishap
-	rest     string   // of a request that is half written
+	node     Node
+	intact   Node  // gets the same requests, and no mishap
+	rest     Lines // of a request that is half written
 
 	receiver      *otlptest.Receiver
 	follower      *exec.Cmd
@@ -50,9 +50,10 @@ type world struct {
 	followerDown, receiverDown int
 }
 
-// Run writes a log while it rotates and compresses it, restarts its container,
-// kills the follower and stops the receiver. In the end the receiver must have
-// just the spans that replay makes of the same log in one piece.
+// Run writes an API server's log, its audit log and etcd's log while it rotates
+// and compresses them, restarts the containers, kills the follower and stops the
+// receiver. In the end the receiver must have just the spans that replay makes of
+// the same logs, each in one piece.
 func Run(t testing.TB, plan Plan) {
 	if runtime.GOOS == "windows" {
 		t.Skip("an open file cannot be renamed")
@@ -61,8 +62,8 @@ func Run(t testing.TB, plan Plan) {
 	var batches atomic.Int64
 	w := &world{
 		Plan: plan, t: t, random: rand.New(rand.NewPCG(plan.Seed, 1)),
-		requests: Requests{Random: rand.New(rand.NewPCG(plan.Seed, 2))},
-		kubelet:  NewKubelet(t), intact: NewKubelet(t),
+		requests: Requests{Random: rand.New(rand.NewPCG(plan.Seed, 2)), Blockless: true},
+		node:     NewNode(t), intact: NewNode(t),
 		state: filepath.Join(t.TempDir(), "state.json"), stderr: filepath.Join(t.TempDir(), "stderr"),
 	}
 	w.receiver = (&otlptest.Receiver{Discard: true, Answer: func(r otlptest.Request) (*otlptest.Partial, error) {
@@ -88,6 +89,10 @@ func Run(t testing.TB, plan Plan) {
 		t.Fatalf("seed %d: of %d spans, %d are missing; %d are extra and %d conflict. The follower said:\n%s",
 			plan.Seed, len(want.spans), missing, extra, got.conflicts, said)
 	}
+	// Logs that did not join would agree as well.
+	if want.joined < plan.Blocks/2 {
+		t.Errorf("only %d of etcd's calls are in a request's trace", want.joined)
+	}
 	t.Logf("seed %d: %d blocks, %d spans, %d of them sent again",
 		plan.Seed, w.requests.Blocks, len(want.spans), got.received-len(want.spans))
 
@@ -103,6 +108,7 @@ func Run(t testing.TB, plan Plan) {
 func (w *world) storm() {
 	script := slices.Repeat([]func(){
 		w.rotate, w.rotateAndWriteLate, w.compress, w.restartContainer, w.crashFollower, w.stopReceiver,
+		w.disturbAuditLog, w.disturbEtcdLog,
 	}, w.Mishaps)
 	w.random.Shuffle(len(script), func(i, j int) { script[i], script[j] = script[j], script[i] })
 	for i, mishap := range script {
@@ -120,15 +126,26 @@ func (w *world) storm() {
 
 // writeUntil writes requests until the log has that many blocks, and breaks off the last at a random byte.
 func (w *world) writeUntil(blocks int) {
-	var text strings.Builder
+	var server, audit, etcd strings.Builder
 	for first := true; first || w.requests.Blocks < blocks; first = false {
-		r := w.requests.Next()
+		r := w.next()
 		cut := w.random.IntN(r.Cuttable)
-		text.WriteString(w.rest + r.Text[:cut])
-		w.rest = r.Text[cut:]
-		w.intact.Write(r.Text)
+		server.WriteString(w.rest.APIServer + r.APIServer[:cut])
+		audit.WriteString(w.rest.Audit)
+		etcd.WriteString(w.rest.Etcd)
+		w.rest = Lines{r.APIServer[cut:], r.Audit, r.Etcd}
 	}
-	w.kubelet.Write(text.String())
+	w.node.write(Lines{server.String(), audit.String(), etcd.String()})
+}
+
+func (w *world) next() Request {
+	// A call for no request waits a minute for one. The log's clock must pass
+	// that before the log ends, or the test would wait it out.
+	const blocksInTwoMinutes = 1200
+	w.requests.Background = w.requests.Blocks < w.Blocks-blocksInTwoMinutes
+	r := w.requests.Next()
+	w.intact.write(r.Lines)
+	return r
 }
 
 func (w *world) writeMore() {
@@ -137,22 +154,38 @@ func (w *world) writeMore() {
 }
 
 func (w *world) finishRequest() {
-	w.kubelet.Write(w.rest)
-	w.rest = ""
+	w.node.write(w.rest)
+	w.rest = Lines{}
 }
 
-func (w *world) rotate() { w.kubelet.Rotate(w.writeMore) }
+func (w *world) rotate() { w.node.APIServer.Rotate(w.writeMore) }
 
 func (w *world) rotateAndWriteLate() {
-	old, err := os.OpenFile(w.kubelet.Rotate(w.finishRequest), os.O_WRONLY|os.O_APPEND, 0)
+	old, err := os.OpenFile(w.node.APIServer.Rotate(w.finishRequest), os.O_WRONLY|os.O_APPEND, 0)
 	must(w.t, err)
 	w.writeMore()
 	time.Sleep(time.Duration(w.random.Int64N(int64(2 * w.Pause))))
-	late := w.requests.Next().Text
-	w.intact.Write(late)
-	_, err = old.WriteString(late)
+	late := w.next()
+	_, err = old.WriteString(late.APIServer)
 	must(w.t, err)
 	must(w.t, old.Close())
+	w.node.write(Lines{Audit: late.Audit, Etcd: late.Etcd})
+}
+
+func (w *world) disturbAuditLog() {
+	w.node.Audit.Rotate()
+	if w.random.IntN(2) == 0 {
+		w.node.Audit.Compress(w.writeMore)
+	}
+}
+
+func (w *world) disturbEtcdLog() {
+	switch w.node.Etcd.Rotate(w.writeMore); w.random.IntN(3) {
+	case 0:
+		w.node.Etcd.Compress(w.writeMore)
+	case 1:
+		w.node.Etcd.Restart()
+	}
 }
 
 // compress also deletes the files that the state calls finished, so that the file system reuses their inodes.
@@ -169,12 +202,12 @@ func (w *world) compress() {
 		}
 	}
 	w.rotate()
-	w.kubelet.Compress(w.writeMore)
+	w.node.APIServer.Compress(w.writeMore)
 }
 
 func (w *world) restartContainer() {
 	w.finishRequest()
-	w.kubelet.Restart()
+	w.node.APIServer.Restart()
 }
 
 func (w *world) crashFollower() {

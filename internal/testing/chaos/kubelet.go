@@ -22,10 +22,10 @@ type Kubelet struct {
 	plain    []string // rotated, and not yet compressed
 }
 
-// NewKubelet begins an API server's log in a temporary folder.
-func NewKubelet(t testing.TB) *Kubelet {
-	const pod = "kube-system_kube-apiserver-cp-1_5f1c0e6a9b7d4c3e8a2f1b0c9d8e7f6a"
-	k := &Kubelet{t: t, Folder: filepath.Join(t.TempDir(), pod, "kube-apiserver")}
+// NewKubelet begins the log of a static pod's container in a temporary folder.
+func NewKubelet(t testing.TB, container string) *Kubelet {
+	pod := "kube-system_" + container + "-cp-1_5f1c0e6a9b7d4c3e8a2f1b0c9d8e7f6a"
+	k := &Kubelet{t: t, Folder: filepath.Join(t.TempDir(), pod, container)}
 	k.clock = time.Date(2026, 3, 10, 9, 0, 0, 0, time.UTC)
 	must(t, os.MkdirAll(k.Folder, 0o700))
 	k.reopen()
@@ -76,18 +76,23 @@ func (k *Kubelet) Rotate(meanwhile func()) string {
 // Compress gzips the rotated files, and calls meanwhile whenever one exists twice.
 func (k *Kubelet) Compress(meanwhile func()) {
 	for _, path := range k.plain {
-		plain, err := os.Open(path)
-		must(k.t, err)
-		temp, err := os.Create(path + ".tmp")
-		must(k.t, err)
-		packed, _ := gzip.NewWriterLevel(temp, gzip.BestSpeed) // the level is valid
-		_, err = io.Copy(packed, plain)
-		meanwhile()
-		must(k.t, errors.Join(err, plain.Close(), packed.Close(), temp.Close(), os.Rename(temp.Name(), path+".gz")))
-		meanwhile()
-		must(k.t, os.Remove(path))
+		compress(k.t, path, path+".tmp", meanwhile)
 	}
 	k.plain = nil
+}
+
+// compress replaces a file with its .gz, which it writes under the name partial.
+func compress(t testing.TB, path, partial string, meanwhile func()) {
+	plain, err := os.Open(path)
+	must(t, err)
+	temp, err := os.Create(partial)
+	must(t, err)
+	packed, _ := gzip.NewWriterLevel(temp, gzip.BestSpeed) // the level is valid
+	_, err = io.Copy(packed, plain)
+	meanwhile()
+	must(t, errors.Join(err, plain.Close(), packed.Close(), temp.Close(), os.Rename(partial, path+".gz")))
+	meanwhile()
+	must(t, os.Remove(path))
 }
 
 // Restart begins the next container's file.

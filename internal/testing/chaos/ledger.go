@@ -16,6 +16,7 @@ type ledger struct {
 	spans     map[string]uint64
 	received  int // repeats included
 	conflicts int // different spans under one id
+	joined    int // etcd's transactions that have a parent
 }
 
 func (l *ledger) record(request otlptest.Request) {
@@ -36,6 +37,9 @@ func (l *ledger) record(request otlptest.Request) {
 				}
 				l.spans[id] = sum
 				l.received++
+				if span.GetName() == "transaction" && len(span.GetParentSpanId()) > 0 {
+					l.joined++
+				}
 			}
 		}
 	}

@@ -16,8 +16,9 @@ func (w *world) startFollower() {
 	must(w.t, err)
 	_, err = stderr.WriteString(startMark)
 	must(w.t, err)
-	w.follower = exec.Command(w.Program, "follow", w.kubelet.Pattern(),
-		"--state", w.state, "--endpoint", w.receiver.URL)
+	// The window outlasts the pauses, in which the logs' clock stands still.
+	args := []string{"follow", "--state", w.state, "--endpoint", w.receiver.URL, "--join-window=3s"}
+	w.follower = exec.Command(w.Program, append(args, w.node.Patterns()...)...)
 	w.follower.Stderr = stderr
 	must(w.t, w.follower.Start())
 	must(w.t, stderr.Close())
@@ -47,7 +48,8 @@ func (w *world) replay(into *ledger) {
 		into.record(r)
 		return nil, nil
 	}}).Start(w.t)
-	replay := exec.Command(w.Program, "replay", w.intact.Path(), "--strict", "--endpoint", receiver.URL)
+	replay := exec.Command(w.Program, "replay", w.intact.APIServer.Path(), w.intact.Audit.Path, w.intact.Etcd.Path(),
+		"--strict", "--endpoint", receiver.URL)
 	if output, err := replay.CombinedOutput(); err != nil {
 		w.t.Fatalf("replay: %v\n%s", err, output)
 	}
