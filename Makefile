@@ -6,6 +6,7 @@ MODULES := . connector e2e
 CONDA_PACKAGES := golangci-lint=2.12.2 goreleaser=2.11.2 docker-compose=5.5.1 \
 	kubernetes-server=1.34.3 kubernetes-client=1.34.3 kubernetes-helm=4.2.0
 APIDIFF := golang.org/x/exp/cmd/apidiff@v0.0.0-20261211212107-2c960c75c82f
+TYPESCRIPT := typescript@7.1.2
 FUZZTIME := 10m
 
 # The commits of the releases whose exported API must keep working.
@@ -53,12 +54,13 @@ test:
 race:
 	for module in $(filter-out e2e,$(MODULES)); do go -C $$module test -race ./... || exit; done
 
-lint: $(TOOLS)/conda/installed
+lint: $(TOOLS)/conda/installed $(TOOLS)/npm/$(TYPESCRIPT)
 	test -z "$$(gofmt -l $$(git ls-files '*.go') | tee /dev/stderr)"
 	for module in $(MODULES); do \
 		(cd $$module && go mod tidy -diff && go build -o /dev/null ./... && go vet ./... && golangci-lint run) || exit; \
 	done
 	for system in darwin windows; do GOOS=$$system go vet ./... || exit; done
+	$(TOOLS)/npm/node_modules/.bin/tsc --project internal/render/report/page
 	docker-compose --profile '*' config --quiet
 
 api: $(TOOLS)/bin/apidiff
@@ -80,6 +82,11 @@ clean:
 
 $(TOOLS)/conda/installed:
 	micromamba create --yes --quiet --prefix $(@D) --channel conda-forge $(CONDA_PACKAGES)
+	touch $@
+
+# Needs npm on PATH.
+$(TOOLS)/npm/$(TYPESCRIPT):
+	npm install --silent --no-audit --no-fund --ignore-scripts --prefix $(@D) $(TYPESCRIPT)
 	touch $@
 
 $(TOOLS)/bin/jaeger: e2e/jaeger/go.mod

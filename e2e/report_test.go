@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -30,73 +31,87 @@ func firstSentence(t *testing.T, args ...string) string {
 	return strings.NewReplacer("**", "", "`", "").Replace(line)
 }
 
-func TestReportFiltersPicksAndCompares(t *testing.T) {
-	log, b := testlog.Capture("v1.29"), newTab(t)
+func TestReportMainPaths(t *testing.T) { inEachBrowser(t, mainPaths) }
+
+func mainPaths(t *testing.T, b tab) {
+	log := testlog.Capture("v1.29")
 	b.open(report(t, log))
 	b.sees("h1", firstSentence(t, "summary", log))
 
 	b.click(`#tables a[href*="operation=Update+configmaps"]`)
 	b.sees("#matches", "11 requests")
 	b.click("#failed")
-	b.sees("#matches", "3 requests")
+	b.sees("#matches", "3 of 11 requests")
 	b.click("#chips a")
 	b.sees("#matches", "8 requests")
 	b.click("#failed")
 	b.sees("#matches", "56 requests")
 	b.sees("#rows", "etcd (inferred)")
+	b.click(`#zoom [data-key="+"]`)
+	b.sees("#chips", "zoom:")
+	b.until(`document.querySelectorAll("#rows tr").length < 56`)
+	b.back("requests")
+	b.sees("#matches", "56 requests")
 	b.click(`th[data-sort="name"] button`)
 	b.sees("#rows tr:first-child", "Create configmaps")
 	b.click(`th[data-sort="name"] button`)
 	b.sees("#rows tr:first-child", "Update leases")
 
 	for i, id := range []string{"40681ad5", "f418f6b2"} {
-		b.do(chromedp.Focus(chromedp.CSS("#search")), chromedp.KeyEvent(strings.Repeat(kb.Backspace, 8*i)+id))
-		b.until(fmt.Sprintf(`location.hash.includes("q=%s") && document.querySelectorAll("#rows tr").length === 1`, id))
+		b.searches(id)
+		b.until(`document.querySelectorAll("#rows tr").length === 1`)
 		b.sees("#rows", []string{"Create", "Update"}[i])
 		b.click("#rows input")
 	}
 	b.click("#compare")
-	sentence := firstSentence(t, "compare", log, "--request", "40681ad5", "--against", "f418f6b2")
-	b.sees("h1", sentence)
+	b.sees("h1", "A took 2.88s, and B ")
+	b.sees("#parts tbody tr:first-child", "+2.20s")
 	b.sees("#pair .line", "only in B")
 	b.sees("#differences", "http.request.method")
 
 	// The fragment is all that the view needs.
 	b.open(evaluate[string](b, "location.href"))
-	b.sees("h1", sentence)
+	b.sees("h1", "A took 2.88s, and B ")
 	b.click(".sides a")
 	b.sees("pre", `Trace[905790659]:  ---"Request completed" 679ms`)
 	b.click("#request summary")
 	b.sees("dd", "40681ad5-98ce-4678-8554-86c62a0fe024")
-	b.do(chromedp.Click(chromedp.Search(`//a[text()="Compare with the median"]`)))
+	b.click("#request [data-markdown]")
+	b.sees("#request button", "Copied")
+	b.click("#to-typical")
 	b.sees("h1", firstSentence(t, "compare", log, "--request", "40681ad5"))
 }
 
-func TestReportAlignsSpansAsTheTerminalDoes(t *testing.T) {
+// comparedSpans returns the name and the difference of each span in compare's Markdown.
+func comparedSpans(markdown string) (spans []string) {
+	_, table, _ := strings.Cut(markdown, "| Spans |")
+	table, _, _ = strings.Cut(table, "\n\n")
+	for _, line := range strings.Split(table, "\n")[2:] {
+		spans = append(spans, strings.Split(line, "`")[1]+strings.TrimRight(strings.Split(line, "|")[4], " "))
+	}
+	return spans
+}
+
+// pairedSpans is comparedSpans for the page.
+func (b tab) pairedSpans() []string {
+	b.Helper()
+	return evaluate[[]string](b, `[...document.querySelectorAll("#pair .span.line")]
+		.map((row) => row.children[0].firstChild.textContent + " " + row.children[1].innerText)`)
+}
+
+func TestReportPairsAnyTwoAsTheTerminalDoes(t *testing.T) {
 	log, b := testlog.Capture("v1.34"), newTab(t)
 	b.open(report(t, log) + "#view=requests")
 	keys := evaluate[[]string](b, `[...document.querySelectorAll("#rows input")].map((box) => box.value)`)
-	idOf := func(key string) string {
-		evaluate[string](b, fmt.Sprintf(`location.hash = "view=request&key=%s"`, key))
-		b.until(`document.body.dataset.view === "request"`)
-		defer b.until(`document.body.dataset.view === "summary"`)
-		defer evaluate[string](b, `location.hash = ""`)
-		return evaluate[string](b, `document.querySelector("#request .mono").innerText`)
-	}
 	for i := 0; i < 20; i += 2 {
-		first, second := keys[i], keys[len(keys)/2+i]
-		stdout, _ := klog2otel(t, "compare", log, "--request", idOf(first), "--against", idOf(second), "--format", "markdown")
-		_, table, _ := strings.Cut(stdout, "| Spans |")
-		table, _, _ = strings.Cut(table, "\n\n")
-		var want []string
-		for _, line := range strings.Split(table, "\n")[2:] {
-			want = append(want, strings.Split(line, "`")[1]+strings.TrimRight(strings.Split(line, "|")[4], " "))
-		}
-		evaluate[string](b, fmt.Sprintf(`location.hash = "view=compare&a=%s&b=%s"`, first, second))
-		b.until(`document.body.dataset.view === "compare"`)
-		got := evaluate[string](b, `[...document.querySelectorAll("#pair .span")].map((row) => row.children[0].innerText + " " + row.children[1].innerText).join("\n")`)
-		if got != strings.Join(want, "\n") {
-			t.Errorf("the page has\n%s\nand the terminal\n%s", got, strings.Join(want, "\n"))
+		evaluate[string](b, fmt.Sprintf(`location.hash = "view=compare&a=%s&b=%s"`, keys[i], keys[len(keys)/2+i]))
+		b.sees("#pair p.mono", "klog2otel compare")
+		command := strings.Fields(evaluate[string](b, `document.querySelector("#pair p.mono").innerText`))
+		stdout, _ := klog2otel(t, append(command[1:], log, "--format", "markdown")...)
+		// The page puts the spans that only B has last.
+		got, want := slices.Sorted(slices.Values(b.pairedSpans())), slices.Sorted(slices.Values(comparedSpans(stdout)))
+		if !slices.Equal(got, want) {
+			t.Errorf("the page has\n%q\nand the terminal\n%q", got, want)
 		}
 	}
 }
@@ -106,7 +121,7 @@ func TestReportTimelineByPointerAndKeyboard(t *testing.T) {
 	b.open(report(t, withEtcdLog()...) + "#view=requests")
 	all := evaluate[int](b, `document.querySelectorAll("#rows tr").length`)
 	fewer := fmt.Sprintf(`location.hash.includes("from=") && document.querySelectorAll("#rows tr").length < %d`, all)
-	box := evaluate[struct{ X, Y, Width float64 }](b, `document.querySelector("canvas").getBoundingClientRect().toJSON()`)
+	box := evaluate[struct{ X, Y, Width float64 }](b, `document.querySelector("canvas").getBoundingClientRect()`)
 
 	b.do(chromedp.DragAndDropXY(box.X+box.Width*0.2, box.Y+100, box.X+box.Width*0.4, box.Y+100))
 	b.until(fewer)
@@ -120,12 +135,14 @@ func TestReportTimelineByPointerAndKeyboard(t *testing.T) {
 	// The last stall is the long one, and little else is near the foot of the plot.
 	b.do(chromedp.MouseClickXY(box.X+box.Width*0.86, box.Y+215))
 	b.sees("#chips", "etcd logged slow fdatasync ×3")
-	b.sees("#matches", "5 traces")
+	b.sees("#matches", "5 requests")
 
-	b.do(chromedp.Focus(chromedp.CSS("#rows tr:nth-child(2) input")), chromedp.KeyEvent(" "))
+	b.searches("f5ccff27")
+	b.press("#rows input", " ")
 	b.sees("#picks", "Pick one more")
 	b.do(chromedp.KeyEvent(kb.Tab + kb.Enter))
 	b.sees("#request", "etcd: transaction")
+	b.sees("#request small", "◆ slow fdatasync")
 	b.until(`document.activeElement.matches("#request h1")`)
 }
 
@@ -202,13 +219,13 @@ func TestReportKeepsTheSlowestPastItsLimit(t *testing.T) {
 	b.sees("h1", "25000 slow requests")
 	b.sees("#limit", "only the 20000 slowest")
 	b.click("#to-requests")
-	b.sees("#matches", "20000 requests")
+	b.until(`parseInt(document.getElementById("matches").innerText) >= 20000`)
 	b.click(`th[data-sort="ms"] button`)
-	b.sees("#rows tr:first-child .number", "1.0")
+	b.sees("#rows tr:nth-child(20) .number", "1.")
 	b.click("#more")
 	b.click("#rows tr:nth-child(200) a")
 	b.sees("pre", "END")
-	b.until(`document.querySelector("pre").innerText.includes(document.querySelector("#request .mono").innerText)`)
+	b.sees("pre", evaluate[string](b, `document.querySelector("#request .mono").innerText`))
 }
 
 // BenchmarkReportOpens times a report of 20,000 requests, until its timeline is drawn.
@@ -228,20 +245,22 @@ func TestReportFitsEveryScreen(t *testing.T) {
 	for screen, width := range map[string]int64{"wide": 1280, "narrow": 360} {
 		for _, scheme := range []string{"light", "dark"} {
 			b.do(chromedp.EmulateViewport(width, 800))
-			media := emulation.SetEmulatedMediaParams{Features: []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: scheme}}}
-			if _, err := chromedp.Call(b.ctx, emulation.SetEmulatedMedia, media); err != nil {
+			feature := &emulation.MediaFeature{Name: "prefers-color-scheme", Value: scheme}
+			media := emulation.SetEmulatedMediaParams{Features: []*emulation.MediaFeature{feature}}
+			if _, err := chromedp.Call(b.devTools(), emulation.SetEmulatedMedia, media); err != nil {
 				t.Fatal(err)
 			}
 			for _, view := range []string{"summary", "requests", "request", "compare"} {
 				b.open(fmt.Sprintf("%s#view=%s&key=%s&a=%[3]s&b=%s", url, view, keys[0], keys[3]))
 				name := fmt.Sprintf("%s-%s-%s.png", view, screen, scheme)
-				if evaluate[bool](b, `[document.documentElement, ...document.querySelectorAll(".card")].some((e) => e.scrollWidth > e.clientWidth)`) {
+				if evaluate[bool](b, `[document.documentElement, ...document.querySelectorAll(".card")]
+					.some((e) => e.scrollWidth > e.clientWidth)`) {
 					t.Errorf("%s scrolls sideways", name)
 				}
 				if *screenshots == "" {
 					continue
 				}
-				picture, err := chromedp.Run(b.ctx, chromedp.FullScreenshot(100))
+				picture, err := chromedp.Run(b.devTools(), chromedp.FullScreenshot(100))
 				if err == nil {
 					err = os.WriteFile(filepath.Join(*screenshots, name), picture, 0o600)
 				}

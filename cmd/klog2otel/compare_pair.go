@@ -12,9 +12,11 @@ import (
 	"github.com/klog2otel/klog2otel/spans"
 )
 
-// needsTypical reports whether the logs are read a second time, to fetch the
+// needsTypical reports whether the logs may be read a second time, to fetch the
 // request that the first reading showed to be typical.
-func needsTypical(c *cli.Context) bool { return c.IsSet("request") && !c.IsSet("against") }
+func needsTypical(c *cli.Context) bool {
+	return c.Command.Name == "report" || c.IsSet("request") && !c.IsSet("against")
+}
 
 // A wanted is the request that a flag names. Clients can reuse an audit-id, so
 // several may fit: the filters choose among those, and then the slowest wins.

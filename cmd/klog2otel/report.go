@@ -9,6 +9,8 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"github.com/klog2otel/klog2otel/internal/analysis/findings"
+	"github.com/klog2otel/klog2otel/internal/pipeline/engine"
 	"github.com/klog2otel/klog2otel/internal/render/report"
 	"github.com/klog2otel/klog2otel/internal/render/term"
 )
@@ -18,12 +20,12 @@ func reportCommand() *cli.Command {
 		Name:      "report",
 		Usage:     "write one HTML file to explore, and to attach to a ticket",
 		ArgsUsage: "[LOG…]",
-		Description: "The file opens offline. It holds the text of the blocks, with their names and addresses. Examples:\n\n" +
+		Description: "The file opens offline. It holds text from the logs, with their names and addresses. Examples:\n\n" +
 			"   klog2otel report kube-apiserver.log -o report.html\n" +
 			"   klog2otel report /var/log/pods --etcd-log etcd.log --since 09:00 -o incident.html",
 		Flags: batchFlags(
 			outputFlag("standard output, if it is no terminal"),
-			&cli.IntFlag{Name: "top", Value: report.MaxRequests, Usage: "list only the `N` slowest; the summary counts all"},
+			&cli.IntFlag{Name: "top", Value: report.MaxRequests, Usage: "list the `N` slowest; the summary counts all"},
 		),
 		Action: writeReport,
 	}
@@ -57,18 +59,27 @@ func writeReport(c *cli.Context) error {
 	if r.aborted() != nil || !r.Counts.Known() {
 		return r.verdict()
 	}
-	err = builder.Write(out, report.About{
-		Title:   cmp.Or(strings.Join(slices.Concat(c.Args().Slice(), c.StringSlice("audit-log")), ", "), "standard input"),
-		Filters: typedFilters(c), Warnings: r.Warnings.Count + len(r.Problems), Zone: r.zone,
-		Events: found.Diagnose(r.zone).Events.Bursts(),
-	})
-	if err != nil {
+	r.Observer = engine.Observer{} // a second reading must not count anything twice
+	built := builder.Build(aboutReport(c, r, found.Diagnose(r.zone)), r.traces())
+	if r.aborted() != nil {
+		return r.verdict()
+	}
+	if err := built.Write(out); err != nil {
 		return err
 	}
-	if builder.Listed() < r.Counts.Chosen {
-		return out.finish(c.Context, r.verdict(fmt.Sprintf("the %d slowest listed", builder.Listed())))
+	if built.Slowest() < r.Counts.Chosen {
+		return out.finish(c.Context, r.verdict(fmt.Sprintf("the %d slowest listed", built.Slowest())))
 	}
 	return out.finish(c.Context, r.verdict())
+}
+
+// aboutReport is all that a report takes beside its traces.
+func aboutReport(c *cli.Context, r *reading, d *findings.Diagnosis) report.About {
+	logs := slices.Concat(c.Args().Slice(), c.StringSlice("audit-log"), c.StringSlice("etcd-log"))
+	return report.About{
+		Title: cmp.Or(strings.Join(logs, ", "), "standard input"), Filters: typedFilters(c),
+		Warnings: r.Warnings.Count + len(r.Problems), Zone: r.zone, Diagnosis: d,
+	}
 }
 
 // typedFilters tells a report's reader, who did not run the command, what it leaves out.

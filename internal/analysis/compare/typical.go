@@ -13,37 +13,77 @@ import (
 
 // Candidates remembers just enough of each request to name the typical one.
 type Candidates struct {
-	names stats.Names
-	all   []candidate
+	names      stats.Names
+	operations []*candidates // by the number of the name
+}
+
+// candidates are the requests of one operation.
+type candidates struct{ succeeded, failed ranking }
+
+// A ranking is requests from the quickest to the slowest.
+type ranking struct {
+	all      []candidate
+	position map[trace.SpanID]int // nil while all is not sorted
 }
 
 type candidate struct {
-	root      trace.SpanID
-	duration  time.Duration
-	operation uint16
-	failed    bool
+	root     trace.SpanID
+	duration time.Duration
 }
 
 // Add makes t a candidate, unless it is long-running.
 func (c *Candidates) Add(t *spans.Trace) {
-	if !t.IsLongRunning() {
-		c.all = append(c.all, candidate{t.Root.ID, t.Duration(), c.names.Number(t.Root.Name), t.Failed()})
+	if t.IsLongRunning() {
+		return
 	}
+	operation := c.of(t.Root.Name)
+	r := &operation.succeeded
+	if t.Failed() {
+		r = &operation.failed
+	}
+	r.all, r.position = append(r.all, candidate{t.Root.ID, t.Duration()}), nil
+}
+
+func (c *Candidates) of(operation string) *candidates {
+	number := int(c.names.Number(operation))
+	if number == len(c.operations) {
+		c.operations = append(c.operations, &candidates{})
+	}
+	return c.operations[number]
 }
 
 // Typical returns the root of the median request among the others of t's
 // operation, and how many those are. Failed ones count only if all failed.
 func (c *Candidates) Typical(t *spans.Trace) (root trace.SpanID, of int) {
-	operation := c.names.Number(t.Root.Name)
-	others := slices.DeleteFunc(slices.Clone(c.all), func(other candidate) bool {
-		return other.operation != operation || other.root == t.Root.ID
-	})
-	if len(others) == 0 {
+	return c.TypicalOf(t.Root.Name, t.Root.ID)
+}
+
+// TypicalOf is [Candidates.Typical] for a request known by its operation and its root.
+func (c *Candidates) TypicalOf(operation string, request trace.SpanID) (root trace.SpanID, of int) {
+	if root, of = c.of(operation).succeeded.medianWithout(request); of > 0 {
+		return root, of
+	}
+	return c.of(operation).failed.medianWithout(request)
+}
+
+func (r *ranking) medianWithout(request trace.SpanID) (root trace.SpanID, of int) {
+	if r.position == nil {
+		slices.SortStableFunc(r.all, func(a, b candidate) int { return cmp.Compare(a.duration, b.duration) })
+		r.position = make(map[trace.SpanID]int, len(r.all))
+		for i, c := range r.all {
+			r.position[c.root] = i
+		}
+	}
+	own, isAmong := r.position[request]
+	if of = len(r.all); isAmong {
+		of--
+	}
+	if of == 0 {
 		return root, 0
 	}
-	if slices.ContainsFunc(others, func(other candidate) bool { return !other.failed }) {
-		others = slices.DeleteFunc(others, func(other candidate) bool { return other.failed })
+	middle := (of - 1) / 2
+	if isAmong && own <= middle {
+		middle++
 	}
-	slices.SortStableFunc(others, func(a, b candidate) int { return cmp.Compare(a.duration, b.duration) })
-	return others[(len(others)-1)/2].root, len(others)
+	return r.all[middle].root, of
 }

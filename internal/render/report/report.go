@@ -1,92 +1,136 @@
 // Package report writes one HTML file in which to explore a log's slow requests.
-// The page computes no statistics: they are those of the terminal's summary.
+//
+// Go works out every figure, sentence and comparison. The page's script only
+// filters, sorts and draws them. The terms:
+//
+//   - A trace is listed if the page has it. Past a limit, only some are.
+//   - An entry is what the list and the timeline know of a listed trace, and its
+//     detail is the rest.
+//   - A selection is the traces behind a count in the summary or a finding.
+//
+// Text from a log reaches a report only through [Builder.Add] and [About].
 package report
 
 import (
-	"cmp"
-	"encoding/json"
-	"slices"
+	"iter"
+	"time"
 
+	"go.opentelemetry.io/otel/trace"
+
+	"github.com/klog2otel/klog2otel/internal/analysis/compare"
+	"github.com/klog2otel/klog2otel/internal/analysis/findings"
 	"github.com/klog2otel/klog2otel/internal/analysis/stats"
+	"github.com/klog2otel/klog2otel/internal/render/term"
 	"github.com/klog2otel/klog2otel/spans"
 )
 
-// Past either limit, a report lists the slowest. Its summary still counts all.
-const (
-	MaxRequests = 20_000
-	maxBytes    = 128 << 20 // of their spans and text, before compression
-)
-
-// A Builder takes traces that have their text.
-type Builder struct {
-	collector stats.Collector
-	limit     int
-
-	entries []*entry
-	bytes   int
-	seen    int
-	dropped *entry // the slowest that did not fit
+// About says what a report was made from, and what was found in it.
+type About struct {
+	Title     string // the logs
+	Filters   string // as typed, or ""
+	Warnings  int
+	Zone      *time.Location
+	Diagnosis *findings.Diagnosis
 }
 
-// New returns a Builder that lists at most limit requests.
+// A Builder takes traces that have their ids and their text.
+type Builder struct {
+	collector  stats.Collector
+	candidates compare.Candidates
+	roster     roster
+	shortlist  shortlist
+}
+
+// New returns a Builder that lists the limit slowest traces, and those that the
+// report links to.
 func New(limit int) *Builder {
-	return &Builder{collector: stats.Collector{Slowest: min(tableRows, limit)}, limit: limit}
+	return &Builder{collector: stats.Collector{Slowest: min(tableRows, limit)}, shortlist: newShortlist(limit)}
 }
 
 // Add counts a trace, and keeps it if it is among the slowest.
 func (b *Builder) Add(t *spans.Trace) {
-	b.seen++
-	e := &entry{Duration: stats.Length(t.Duration()), Kind: kindOf(t), number: b.collector.Add(t)}
-	if b.dropped != nil && slowestFirst(e, b.dropped) >= 0 {
-		return
-	}
-	e.describe(t)
-	e.detail, _ = json.Marshal(detailOf(t)) // it is strings and finite numbers
-	b.entries, b.bytes = append(b.entries, e), b.bytes+len(e.detail)
-	if len(b.entries) > b.limit+b.limit/4 || b.bytes > maxBytes+maxBytes/4 {
-		b.trim()
-	}
+	b.roster.add(t, b.collector.Add(t))
+	b.candidates.Add(t)
+	b.shortlist.add(t)
 }
 
-// Listed returns how many of the traces the report lists.
-func (b *Builder) Listed() int {
-	b.trim()
-	return len(b.entries)
+// A Report is ready to be written.
+type Report struct {
+	about      About
+	summary    *stats.Summary
+	candidates *compare.Candidates
+	roster     *roster
+	selections selections
+	tables     []table
+	findings   []findingCard
+
+	listed   []*spans.Trace
+	position map[trace.SpanID]int // in listed, by root
+	slowest  int                  // how many are listed for being slow
 }
 
-func (b *Builder) trim() {
-	slices.SortStableFunc(b.entries, slowestFirst)
-	for n := len(b.entries); n > b.limit || b.bytes > maxBytes; n-- {
-		b.dropped, b.entries[n-1], b.entries = b.entries[n-1], nil, b.entries[:n-1]
-		b.bytes -= len(b.dropped.detail)
+// Build finishes the report. Which traces it links to is known only now, so if
+// some of those were not kept, it ranges over again, which must yield the same
+// traces as were added.
+func (b *Builder) Build(about About, again iter.Seq[*spans.Trace]) *Report {
+	about.Title, about.Filters = term.Safe(about.Title), term.Safe(about.Filters)
+	r := &Report{
+		about: about, summary: b.collector.Summary(about.Diagnosis.Events.Bursts(), about.Zone),
+		candidates: &b.candidates, roster: &b.roster, position: map[trace.SpanID]int{},
 	}
-}
+	r.selections = b.roster.selections(r.summary, about.Diagnosis)
+	r.tables, r.findings = tables(r.summary, r.selections), r.findingCards()
+	for _, t := range b.shortlist.all() {
+		r.list(t)
+	}
+	r.slowest = len(r.listed)
 
-// slowestFirst puts a watch last, because it is long and not slow.
-func slowestFirst(a, b *entry) int {
-	slowness := func(e *entry) stats.Length {
-		if e.Kind == longRunning {
-			return -1
+	if missing := r.missing(); len(missing) > 0 {
+		for t := range again {
+			if missing[t.Root.ID] {
+				delete(missing, t.Root.ID)
+				r.list(t)
+			}
 		}
-		return e.Duration
 	}
-	return cmp.Or(cmp.Compare(slowness(b), slowness(a)), cmp.Compare(b.Duration, a.Duration))
+	return r
 }
 
-type kind string
+// Slowest returns how many traces are listed for being among the slowest.
+func (r *Report) Slowest() int { return r.slowest }
 
-const (
-	request     kind = "request"
-	background  kind = "background"
-	longRunning kind = "long-running"
-)
+func (r *Report) list(t *spans.Trace) {
+	r.position[t.Root.ID] = len(r.listed)
+	r.listed = append(r.listed, t)
+}
 
-func kindOf(t *spans.Trace) kind {
-	switch {
-	case t.IsLongRunning():
-		return longRunning
-	case t.IsRequest():
-		return request
+// missing returns the roots of the traces that are linked to and not yet listed.
+func (r *Report) missing() map[trace.SpanID]bool {
+	missing := map[trace.SpanID]bool{}
+	var pending []trace.SpanID
+	want := func(root trace.SpanID) {
+		if _, listed := r.position[root]; !listed && root.IsValid() && !missing[root] {
+			missing[root], pending = true, append(pending, root)
+		}
 	}
-	return background
+	for _, t := range r.listed {
+		typical, _ := r.candidates.Typical(t)
+		want(typical)
+	}
+	for _, t := range r.tables {
+		for _, l := range t.Links {
+			want(l.needs)
+		}
+	}
+	for _, card := range r.findings {
+		want(card.List.needs)
+		for _, line := range card.Lines {
+			want(line.Request.needs)
+		}
+	}
+	for i := 0; i < len(pending); i++ { // each of them has a typical request too
+		typical, _ := r.candidates.TypicalOf(r.roster.operationOf(r.roster.of(pending[i])), pending[i])
+		want(typical)
+	}
+	return missing
 }

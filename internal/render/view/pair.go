@@ -39,7 +39,7 @@ func Pair(p *compare.Pair, zone *time.Location) Document {
 			Row{Cells: []Cell{{Text: key}, value("A", a)}}, Row{Cells: []Cell{{}, value("B", b)}})
 	}
 	jaeger := link{"Jaeger's comparison, after replay:", p.Link}
-	return Document{extraTime(p), requests, pairWaterfall{p}, attributes, jaeger}
+	return Document{PairHeadline(p), requests, pairWaterfall{p}, attributes, jaeger}
 }
 
 func value(side, text string) Cell {
@@ -62,8 +62,8 @@ func withoutCommonStart(a, b string) (restOfA, restOfB string) {
 	return "…" + a[n:], "…" + b[n:]
 }
 
-// extraTime is the headline of a pair.
-func extraTime(p *compare.Pair) Notes {
+// PairHeadline says where the extra time went, and how B was chosen.
+func PairHeadline(p *compare.Pair) Notes {
 	extra := p.Extra()
 	var text Text
 	switch {

@@ -1,8 +1,6 @@
 package waterfall
 
 import (
-	"fmt"
-
 	"github.com/klog2otel/klog2otel/internal/analysis/layout"
 	"github.com/klog2otel/klog2otel/internal/words"
 )
@@ -26,13 +24,10 @@ func Length(row layout.Row) string {
 	return length
 }
 
-// EventTitle spells an event without its subject or message, as in
-// "slow fdatasync ×3 (up to 2.30s)".
-func EventTitle(e layout.Event) string { return words.Repeated(e.Name, len(e.At), e.Longest) }
-
-// eventLine is not yet safe to print.
-func eventLine(e layout.Event) string {
-	line := fmt.Sprintf("◆ %s at %s", EventTitle(e), words.Duration(e.At[0]))
+// Event spells a span's event, as in "slow fdatasync ×3 (up to 2.30s) at 1.70s".
+// It is not yet safe to print.
+func Event(e layout.Event) string {
+	line := words.Repeated(e.Name, len(e.At), e.Longest) + " at " + words.Duration(e.At[0])
 	for _, more := range []string{e.Subject, e.Message} {
 		if more != "" {
 			line += ": " + more

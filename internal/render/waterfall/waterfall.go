@@ -59,14 +59,16 @@ func (c *canvas) heading(t *spans.Trace, zone *time.Location) {
 	id := term.Safe(kube.IDOf(t))
 	f.add(strings.Repeat(" ", max(3, c.Width-f.used-term.Width(id))), term.Plain, id)
 	f.end()
-	for _, detail := range details(t, zone) {
-		f.add(" · ", term.Dim, detail)
+	f.add("", term.Dim, t.Root.Start.In(zone).Format("2006-01-02 15:04:05.000 MST"))
+	for _, about := range About(t) {
+		f.add(" · ", term.Dim, about)
 	}
 	f.end()
 }
 
-// details returns the facts below the heading: when the request began, what it asked for, and who asked.
-func details(t *spans.Trace, zone *time.Location) []string {
+// About returns the facts below a heading: what was asked for, with what status,
+// and by whom. They are not yet safe to print.
+func About(t *spans.Trace) []string {
 	text := func(key attribute.Key) string {
 		value := t.Root.Attribute(key)
 		if value.Type() == attribute.EMPTY {
@@ -77,7 +79,6 @@ func details(t *spans.Trace, zone *time.Location) []string {
 	agent, _, _ := strings.Cut(text(spans.KeyUserAgent), " (")
 	object := cmp.Or(text(spans.KeyPath), text(spans.KeyEtcdKey), text("name"))
 	parts := []string{
-		t.Root.Start.In(zone).Format("2006-01-02 15:04:05.000 MST"),
 		strings.TrimSpace(text(spans.KeyMethod) + " " + object),
 		text(spans.KeyStatus), text(spans.KeyUser), agent,
 		cmp.Or(text("k8s.pod.name"), text("service.instance.id"), text("host.name")),
@@ -138,6 +139,6 @@ func (c *canvas) events(events []layout.Event, indent string) {
 			c.paragraph(term.Dim, indent, "◆ and "+words.Count(len(events)-i, "other event"), 1)
 			return
 		}
-		c.paragraph(term.Yellow, indent, eventLine(e), 2)
+		c.paragraph(term.Yellow, indent, "◆ "+Event(e), 2)
 	}
 }

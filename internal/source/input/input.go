@@ -155,17 +155,7 @@ func (s *Set) addFolder(path string) {
 func (s *Set) addPipe(path string, open func() (io.ReadCloser, error)) {
 	f := File{Path: path, open: open}
 	if s.options.Twice {
-		pipe, err := open()
-		if err != nil {
-			s.problem(path, err)
-			return
-		}
-		defer pipe.Close()
-		content, err := s.spool(pipe)
-		if err != nil {
-			s.problem(path, err)
-		}
-		f = sectionFile(path, content)
+		f.open = s.copyOnFirstReading(open)
 	}
 	s.add(f, 0)
 }

@@ -219,7 +219,7 @@ func TestAPipeCanBeReadTwiceAndLeavesNoFile(t *testing.T) {
 	}
 	set.Close()
 	left, _ := filepath.Glob(filepath.Join(os.Getenv("TMPDIR"), "*"))
-	if len(left) > 0 || set.Done.Load() != 2*set.Size {
+	if len(left) > 0 || set.Done.Load() != 2*int64(len("text")) {
 		t.Errorf("%d bytes were counted, and %q left behind", set.Done.Load(), left)
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"io"
 	"os"
 	"strings"
+	"sync"
 )
 
 // maxSpool bounds the temporary files together.
@@ -12,9 +13,21 @@ const maxSpool = 64 << 30
 
 // spool copies r to a temporary file, and returns what arrived even on error.
 func (s *Set) spool(r io.Reader) (*io.SectionReader, error) {
-	file, err := os.CreateTemp("", "klog2otel-")
+	file, err := s.tempFile()
 	if err != nil {
 		return io.NewSectionReader(strings.NewReader(""), 0, 0), err
+	}
+	size, err := io.Copy(file, io.LimitReader(r, maxSpool-s.spooled))
+	if s.spooled += size; s.spooled == maxSpool {
+		err = fmt.Errorf("refused: the inputs need more than %d GiB of temporary space; unpack it first", maxSpool>>30)
+	}
+	return io.NewSectionReader(file, 0, size), err
+}
+
+func (s *Set) tempFile() (*os.File, error) {
+	file, err := os.CreateTemp("", "klog2otel-")
+	if err != nil {
+		return nil, err
 	}
 	// Unix lets an open file be removed at once, so that not even a killed program leaves it behind.
 	removed := os.Remove(file.Name()) == nil
@@ -23,11 +36,53 @@ func (s *Set) spool(r io.Reader) (*io.SectionReader, error) {
 			_ = os.Remove(file.Name())
 		}
 	})
-	size, err := io.Copy(file, io.LimitReader(r, maxSpool-s.spooled))
-	if s.spooled += size; s.spooled == maxSpool {
-		err = fmt.Errorf("refused: the inputs need more than %d GiB of temporary space; unpack it first", maxSpool>>30)
+	return file, nil
+}
+
+// copyOnFirstReading lets a pipe be opened again. The first reading does not wait
+// for the copy, so it can be interrupted, and only a later one fails if the copy has.
+func (s *Set) copyOnFirstReading(open func() (io.ReadCloser, error)) func() (io.ReadCloser, error) {
+	c := &pipeCopy{}
+	c.file, c.err = s.tempFile()
+	return func() (io.ReadCloser, error) {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		switch {
+		case c.ReadCloser == nil:
+			pipe, err := open()
+			if err != nil {
+				return nil, err
+			}
+			c.ReadCloser = pipe
+			return c, nil
+		case c.err != nil:
+			return nil, fmt.Errorf("it has to be read twice, and could not be copied: %w", c.err)
+		}
+		return section{io.NewSectionReader(c.file, 0, c.size)}, nil
 	}
-	return io.NewSectionReader(file, 0, size), err
+}
+
+// A pipeCopy writes what is read from a pipe to a file.
+type pipeCopy struct {
+	io.ReadCloser
+
+	mu   sync.Mutex // an interrupted reading may still be under way when the next begins
+	file *os.File
+	size int64
+	err  error
+}
+
+func (c *pipeCopy) Read(p []byte) (int, error) {
+	n, err := c.ReadCloser.Read(p)
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.size += int64(n); c.size > maxSpool {
+		c.err = fmt.Errorf("it is over %d GiB", maxSpool>>30)
+	}
+	if c.err == nil {
+		_, c.err = c.file.Write(p[:n])
+	}
+	return n, err
 }
 
 type section struct{ *io.SectionReader }

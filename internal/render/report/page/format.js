@@ -1,35 +1,6 @@
-// Building elements and spelling numbers. Text reaches the page only as text nodes.
+// Spelling numbers and times. Times and lengths are milliseconds throughout.
 
-/** @typedef {Node | string | false | undefined} Child */
-
-/**
- * @template {keyof HTMLElementTagNameMap} Tag
- * @param {Tag} tag
- * @param {Record<string, string>} attributes
- * @param {Child[]} children
- * @returns {HTMLElementTagNameMap[Tag]}
- */
-function el(tag, attributes = {}, ...children) {
-  const element = document.createElement(tag);
-  for (const [name, value] of Object.entries(attributes)) element.setAttribute(name, value);
-  fill(element, ...children);
-  return element;
-}
-
-/** @param {Element} parent @param {Child[]} children */
-function fill(parent, ...children) {
-  parent.replaceChildren(...children.filter((child) => child !== false && child !== undefined));
-}
-
-/** @param {string} id */
-function byId(id) {
-  return /** @type {HTMLElement} */ (document.getElementById(id));
-}
-
-/** @param {string} cause @param {string} words */
-function causeLabel(cause, words = cause) {
-  return el("span", { class: "cause", "data-cause": cause }, words);
-}
+const second = 1000, minute = 60 * second, hour = 60 * minute, day = 24 * hour;
 
 /** Spells a duration as the terminal does. @param {number} ms @returns {string} */
 function duration(ms) {
@@ -63,4 +34,10 @@ function moment(at) {
   const zone = zoneAt(at);
   const [date, precise] = new Date(at + zone.offset).toISOString().slice(0, -1).split("T");
   return { date, precise, time: precise.slice(0, 8), zone: zone.name };
+}
+
+/** @param {Stretch} stretch */
+function period({ from, to }) {
+  const start = moment(from), end = moment(to);
+  return `${start.date} ${start.time} to ${end.date === start.date ? "" : end.date + " "}${end.time} ${end.zone}`;
 }

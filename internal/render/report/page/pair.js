@@ -1,50 +1,24 @@
-// Two requests on one scale. Any two can be picked, so this repeats the
-// alignment of internal/analysis/compare; a test holds the two to the same result.
+// Two requests on one scale.
+//
+// Go has compared each request with its typical one. It cannot do that for every
+// two that a reader may pick, so for those the page sets rows of the same slot
+// side by side, and draws no conclusion.
 
 /** @typedef {{a?: Row, b?: Row}} PairedRow */
 
-/** Cuts rows before each that is as shallow as the first. @param {Row[]} rows */
-function trees(rows) {
-  /** @type {Row[][]} */
-  const all = [];
-  for (const row of rows) {
-    if (row.depth === rows[0].depth) all.push([]);
-    all[all.length - 1].push(row);
-  }
-  return all;
+/** Returns A's rows with their partners, and apart from them the rows of B alone. @param {Row[]} a @param {Row[]} b */
+function pairBySlot(a, b) {
+  const inA = new Set(a.map((row) => row.slot)), inB = new Map(b.map((row) => [row.slot, row]));
+  return {
+    rows: a.map((row) => ({ a: row, b: inB.get(row.slot) })),
+    apart: b.filter((row) => !inA.has(row.slot)).map((row) => ({ b: row })),
+  };
 }
 
-/** Pairs rows that have the same path of names. @param {Row[]} a @param {Row[]} b @returns {PairedRow[]} */
-function align(a, b) {
-  const matches = trees(a).map((tree) => ({ a: tree, b: /** @type {Row[]} */ ([]) }));
-  let next = 0;
-  for (const tree of trees(b)) {
-    let i = matches.findIndex((match) => !match.b.length && match.a[0].name === tree[0].name);
-    if (i < 0) {
-      for (i = next; i < matches.length && !matches[i].b.length && matches[i].a[0].from < tree[0].from; ) i++;
-      matches.splice(i, 0, { a: [], b: [] });
-    }
-    matches[i].b = tree;
-    next = i + 1;
-  }
-  return matches.flatMap((match) => [{ a: match.a[0], b: match.b[0] }, ...align(match.a.slice(1), match.b.slice(1))]);
-}
-
-/** Says where the extra time went. @param {Detail} a @param {Detail} b */
-function extraTime(a, b) {
-  /** @type {Map<string, number>} */
-  const gains = new Map();
-  for (const { parts, sign } of [{ parts: a.parts, sign: 1 }, { parts: b.parts, sign: -1 }]) {
-    parts.forEach((part, i) => {
-      const where = i === 0 ? "outside any span" : `in ${part.name}`;
-      gains.set(where, (gains.get(where) ?? 0) + sign * part.own);
-    });
-  }
-  const ranked = [...gains].sort((x, y) => Math.abs(y[1]) - Math.abs(x[1])), least = Math.max(Math.abs(ranked[0][1]) / 10, 1);
-  const telling = ranked.slice(0, 3).filter(([, ms]) => Math.abs(ms) >= least).map(([where, ms]) => `${signed(ms)} ${where}`);
-  const extra = a.rows[0].ms - b.rows[0].ms;
-  const total = Math.abs(extra) < 1 ? "as long as" : `${duration(Math.abs(extra))} ${extra > 0 ? "longer" : "less"} than`;
-  return `A took ${total} B${telling.length ? ": " : ""}${new Intl.ListFormat("en-GB").format(telling)}.`;
+/** @param {number} difference @param {number} scale */
+function differenceOf(difference, scale) {
+  const tone = Math.abs(difference) < scale / 20 ? "dim" : difference > 0 ? "bad" : "good";
+  return el("span", { class: tone }, signed(difference));
 }
 
 /** @param {PairedRow} paired @param {number} scale */
@@ -52,49 +26,84 @@ function pairedLine({ a, b }, scale) {
   const side = (/** @type {string} */ letter, /** @type {Row | undefined} */ row) =>
     el("div", { class: "side" },
       el("span", { class: "dim" }, letter),
-      el("span", { class: row?.error ? "number bad" : "number" }, row ? (row.error ? "✗ " : "") + lengthOf(row) : "–"),
+      el("span", { class: row?.error ? "number bad" : "number" }, row?.error && "✗ ", row?.length ?? "–"),
       row?.cause ? el("span", { class: "cause", "data-cause": row.cause, title: row.cause }) : el("span"),
       row ? track(row, scale) : el("span", { class: "dim" }, a ? "only in A" : "only in B"));
-  const difference = (a?.ms ?? 0) - (b?.ms ?? 0), tone = Math.abs(difference) < scale / 20 ? "dim" : difference > 0 ? "bad" : "good";
   return el("div", { class: "span line" },
-    nameOf(/** @type {Row} */ (a ?? b)), el("div", { class: `number ${tone}` }, signed(difference)), el("div", {}, side("A", a), side("B", b)));
+    nameOf(/** @type {Row} */ (a ?? b), ...eventsOf(a, "A: "), ...eventsOf(b, "B: ")),
+    el("div", { class: "number" }, differenceOf((a?.ms ?? 0) - (b?.ms ?? 0), scale)),
+    el("div", {}, side("A", a), side("B", b)));
 }
 
-/** @param {PairedRow[]} rows */
-function differences(rows) {
-  return rows.flatMap(({ a, b }) => {
+/** @param {string} id @param {string} title @param {string[]} headings @param {Child[][]} rows */
+function tableCard(id, title, headings, rows) {
+  const head = [el("h2", {}, title), ...headings].map((heading) => el("th", { scope: "col" }, heading));
+  const body = rows.map((cells) => el("tr", {}, ...cells.map((cell) => el("td", {}, cell))));
+  const table = el("table", { id }, el("thead", {}, el("tr", {}, ...head)), el("tbody", {}, ...body));
+  return rows.length > 0 && el("section", { class: "card" }, table);
+}
+
+/** Tabulates the time that Go charged to each part. @param {Detail} a @param {Detail} b @param {number} scale */
+function ownTimes(a, b, scale) {
+  const own = (/** @type {Detail} */ detail, /** @type {string} */ name) =>
+    detail.parts.find((part) => part.name === name)?.own ?? 0;
+  const rows = [...new Set([...a.parts, ...b.parts].map((part) => part.name))]
+    .map((name) => ({ name, inA: own(a, name), inB: own(b, name) }))
+    .filter(({ inA, inB }) => Math.max(inA, inB) >= 1)
+    .sort((x, y) => Math.abs(y.inA - y.inB) - Math.abs(x.inA - x.inB))
+    .map(({ name, inA, inB }) => [name, duration(inA), duration(inB), differenceOf(inA - inB, scale)]);
+  return tableCard("parts", "Where the time went", ["A", "B", "A − B"], rows);
+}
+
+/** @param {PairedRow[]} paired */
+function differences(paired) {
+  const rows = paired.flatMap(({ a, b }) => {
     if (!a || !b) return [];
     const inA = new Map(Object.entries(a.attributes)), inB = new Map(Object.entries(b.attributes));
-    const keys = [...new Set([...inA.keys(), ...inB.keys()])].sort().filter((key) => inA.get(key) !== inB.get(key) && !index.notCompared.includes(key));
-    return keys.map((key) => el("tr", {},
-      el("td", {}, key, a.depth > 0 && el("span", { class: "dim" }, ` of ${a.name}`)),
-      el("td", { class: "mono" }, inA.get(key) ?? "–"), el("td", { class: "mono" }, inB.get(key) ?? "–")));
+    return [...new Set([...inA.keys(), ...inB.keys()])].sort()
+      .filter((key) => inA.get(key) !== inB.get(key) && !index.notCompared.includes(key))
+      .map((key) => [a.depth > 0 ? `${key} of ${a.name}` : key, inA.get(key) ?? "–", inB.get(key) ?? "–"]);
   });
+  return tableCard("differences", "Attributes that differ", ["A", "B"], rows);
 }
 
-/** @returns {Promise<Node[]>} */
+/** @param {string} letter @param {Entry} entry @param {Detail} detail */
+function sideCard(letter, entry, detail) {
+  const link = el("a", { id: `to-${letter}`, href: linkToRequest(entry) }, entry.name);
+  return el("section", { class: "card" },
+    el("h2", {}, el("span", { class: "letter" }, letter), link, " ", duration(entry.ms)),
+    aboutRequest(entry, detail), entry.error && el("p", { class: "bad" }, "✗ ", entry.error), ...sharesOf(detail));
+}
+
+/** @returns {Promise<Child[]>} */
 async function pairView() {
   const first = entryOf(param("a")), other = entryOf(param("b"));
   if (!first || !other) return nothingToShow("Pick two requests to compare.", "Tick their boxes in ");
-  const [a, b] = await Promise.all([detailOf(first), detailOf(other)]);
-  const rows = [{ a: a.rows[0], b: b.rows[0] }, ...align(a.rows.slice(1), b.rows.slice(1))], differing = differences(rows);
-  const scale = Math.max(first.ms, other.ms) || 1;
-  const about = (/** @type {string} */ letter, /** @type {Entry} */ entry, /** @type {Detail} */ detail) =>
-    el("section", { class: "card" },
-      el("h2", {}, el("span", { class: "letter" }, letter), el("a", { href: linkToRequest(entry) }, entry.name), " ", duration(entry.ms)),
-      whenAndWho(entry), entry.error && el("p", { class: "bad" }, "✗ ", entry.error), ...sharesOf(detail));
-  const heading = (/** @type {Child} */ words) => el("th", { scope: "col" }, words);
+  const [a, b] = await Promise.all([detailOf(first), detailOf(other)]), scale = Math.max(first.ms, other.ms) || 1;
+  const typical = a.typical && index.entries[a.typical.against] === other ? a.typical : undefined;
+  const { rows, apart } = typical
+    ? { rows: typical.rows.map(([i, j]) => ({ a: a.rows[i], b: b.rows[j] })), apart: [] }
+    : pairBySlot(a.rows, b.rows);
+  const [headline, ...notes] = typical?.notes ?? [`A took ${duration(first.ms)}, and B ${duration(other.ms)}.`];
   return [
     el("div", {},
-      el("h1", { tabindex: "-1" }, extraTime(a, b)),
+      el("h1", { tabindex: "-1" }, headline),
+      ...notes.map((note) => el("p", { class: "dim" }, note)),
+      el("p", { class: "mono dim" }, `klog2otel compare --request ${traceIdOf(first)} --against ${traceIdOf(other)}`),
       el("div", { class: "buttons actions" },
-        el("a", { class: "button", href: linkTo({ view: "requests" }) }, "← Requests"),
-        el("a", { class: "button", href: linkTo({ a: other.key, b: first.key }) }, "Swap A and B"))),
-    el("div", { class: "sides" }, about("A", first, a), about("B", other, b)),
+        linkButton("← Requests", linkTo({ view: "requests" }), "pair-to-list"),
+        linkButton("Swap A and B", linkTo({ a: other.key, b: first.key }), "swap"))),
+    el("div", { class: "sides" }, sideCard("A", first, a), sideCard("B", other, b)),
+    ownTimes(a, b, scale),
     el("section", { class: "card" },
-      el("div", { class: "line" }, el("h2", {}, "Spans"), el("div", { class: "number dim small" }, "A − B"), el("div", { class: "side" }, ruler(scale))),
-      ...rows.map((row) => pairedLine(row, scale))),
-    el("section", { class: "card" }, differing.length === 0 ? el("h2", {}, "No attribute differs") : el("table", { id: "differences" },
-      el("thead", {}, el("tr", {}, heading(el("h2", {}, "Attributes that differ")), heading("A"), heading("B"))), el("tbody", {}, ...differing))),
+      el("div", { class: "line" },
+        el("h2", {}, "Spans"),
+        el("div", { class: "number dim small" }, "A − B"),
+        el("div", { class: "side" }, ruler(scale))),
+      ...rows.map((row) => pairedLine(row, scale)),
+      apart.length > 0 && el("h2", { class: "apart" }, "Spans that only B has"),
+      ...apart.map((row) => pairedLine(row, scale)),
+      estimateLegend([...a.rows, ...b.rows])),
+    differences(rows),
   ];
 }

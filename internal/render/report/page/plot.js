@@ -1,61 +1,103 @@
 // Draws the timeline: each request at its start and its duration, over the stalls.
+// Above them are a lane for each finding, and one for the events.
 
 /**
- * @typedef {object} Plot
+ * @typedef {object} Frame the part of a canvas that holds data, and its scale of time
+ * @property {CanvasRenderingContext2D} pen
+ * @property {number} left
+ * @property {number} right
+ * @property {number} top
+ * @property {number} bottom
+ * @property {Stretch} stretch
  * @property {(time: number) => number} x
  * @property {(x: number) => number} time
- * @property {{x: number, y: number, entry: Entry}[]} marks
- * @property {number} top of the marks; etcd's warnings are above
+ *
+ * @typedef {{x: number, y: number, entry: Entry}} Mark
  */
 
-/** Returns the colour and the shape that the style sheet gives. @param {string} variable @param {string} cause */
+/** Returns the colour and the shape that the style sheet gives. @param {string} variable */
 function look(variable, cause = "") {
   const probe = document.body.appendChild(el("i", { "data-cause": cause }));
   probe.style.color = `var(${variable})`;
   const style = getComputedStyle(probe);
-  const corners = style.getPropertyValue("--shape").split(",").map((corner) => corner.trim().split(" ").map((n) => parseFloat(n) / 100 - 0.5));
+  const corners = style.getPropertyValue("--shape").split(",")
+    .map((corner) => corner.trim().split(/\s+/).map((percent) => parseFloat(percent) / 100 - 0.5));
   const result = { colour: style.color, corners };
   probe.remove();
   return result;
 }
 
-const second = 1000, minute = 60 * second, hour = 60 * minute, day = 24 * hour;
-const roundSteps = [
-  ...[1, 2, 5, 10, 20, 50, 100, 200, 500], ...[1, 2, 5, 10, 30].map((n) => n * second), ...[1, 2, 5, 10, 30].map((n) => n * minute),
-  ...[1, 2, 6, 12].map((n) => n * hour), ...[1, 2, 7, 30, 90, 365].map((n) => n * day),
-];
-
-/** @param {number} from @param {number} to @param {number} most */
-function timeTicks(from, to, most) {
-  const least = (to - from) / most, step = roundSteps.find((s) => s >= least) ?? least, offset = zoneAt(from).offset, ticks = [];
-  for (let time = Math.ceil((from + offset) / step) * step - offset; time <= to; time += step) {
-    const m = moment(time);
-    ticks.push({ time, label: step >= day || m.precise === "00:00:00.000" ? m.date : step >= minute ? m.time.slice(0, 5) : step >= second ? m.time : m.precise });
-  }
-  return ticks;
-}
-
 /**
+ * Clears a canvas. It returns no frame if there is no room for one, as in a hidden iframe.
  * @param {HTMLCanvasElement} canvas
- * @param {Entry[]} entries the slowest first
- * @param {{from: number, to: number}} range
- * @returns {Plot}
+ * @param {Stretch} stretch
+ * @param {{above: number, below: number}} margins
+ * @returns {Frame | undefined}
  */
-function drawPlot(canvas, entries, { from, to }) {
-  const width = canvas.clientWidth, height = canvas.clientHeight;
-  const left = 46, right = width - 8, top = index.events.length ? 22 : 8, bottom = height - 30;
-  canvas.width = width * devicePixelRatio;
-  canvas.height = height * devicePixelRatio;
+function frameOf(canvas, stretch, { above, below }) {
+  const left = 46, right = canvas.clientWidth - 8, bottom = canvas.clientHeight - below;
+  if (right <= left || bottom <= above) return undefined;
+  canvas.width = canvas.clientWidth * devicePixelRatio;
+  canvas.height = canvas.clientHeight * devicePixelRatio;
   const pen = /** @type {CanvasRenderingContext2D} */ (canvas.getContext("2d"));
   pen.scale(devicePixelRatio, devicePixelRatio);
   pen.font = `11px ${getComputedStyle(canvas).fontFamily}`;
+  const perPixel = (stretch.to - stretch.from) / (right - left);
+  return {
+    pen, left, right, top: above, bottom, stretch,
+    x: (time) => left + (time - stretch.from) / perPixel,
+    time: (x) => stretch.from + (x - left) * perPixel,
+  };
+}
 
-  const shortest = entries.reduce((least, entry) => Math.min(least, entry.ms), 500), longest = entries.reduce((most, entry) => Math.max(most, entry.ms), second);
+/** Keeps what is drawn next from running over the labels at the sides. @param {Frame} frame */
+function clipToFrame({ pen, left, right }) {
+  pen.beginPath();
+  pen.rect(left, 0, right - left, pen.canvas.clientHeight);
+  pen.clip();
+}
+
+const roundSteps = [
+  ...[1, 2, 5, 10, 20, 50, 100, 200, 500],
+  ...[1, 2, 5, 10, 30].map((n) => n * second),
+  ...[1, 2, 5, 10, 30].map((n) => n * minute),
+  ...[1, 2, 6, 12].map((n) => n * hour),
+  ...[1, 2, 7, 30, 90, 365].map((n) => n * day),
+];
+
+/** @param {number} time @param {number} step between ticks */
+function tickLabel(time, step) {
+  const m = moment(time);
+  if (step >= day || m.precise === "00:00:00.000") return m.date;
+  return step >= minute ? m.time.slice(0, 5) : step >= second ? m.time : m.precise;
+}
+
+/** Leaves out a label that would touch the one before it, or run off the canvas. @param {Frame} frame */
+function drawTimeAxis({ pen, left, right, bottom, x, stretch: { from, to } }) {
+  const tickPixels = 80, gap = 8, ticks = Math.max((right - left) / tickPixels, 2);
+  const least = (to - from) / ticks, step = roundSteps.find((s) => s >= least) ?? least, offset = zoneAt(from).offset;
+  const first = Math.ceil((from + offset) / step) * step - offset;
+  pen.fillStyle = look("--line").colour;
+  pen.fillRect(left, bottom + 7, right - left, 1);
+  pen.fillStyle = look("--dim").colour;
+  pen.textAlign = "left";
+  for (let i = 0, free = 0; i <= ticks && first + i * step <= to; i++) {
+    const time = first + i * step, label = tickLabel(time, step), width = pen.measureText(label).width;
+    const start = x(time) - width / 2;
+    pen.fillRect(Math.round(x(time)), bottom + 8, 1, 4);
+    if (start < free || start + width > pen.canvas.clientWidth) continue;
+    pen.fillText(label, start, bottom + 24);
+    free = start + width + gap;
+  }
+}
+
+/** Draws a logarithmic scale that fits the entries, and returns it. @param {Frame} frame @param {Entry[]} entries */
+function drawDurationAxis({ pen, left, right, top, bottom }, entries) {
+  const shortest = entries.reduce((least, entry) => Math.min(least, entry.ms), 500);
+  const longest = entries.reduce((most, entry) => Math.max(most, entry.ms), second);
   const low = Math.log(Math.max(shortest, 1) / 1.2), high = Math.log(longest * 1.2);
-  const x = (/** @type {number} */ time) => left + ((time - from) / (to - from)) * (right - left);
   const y = (/** @type {number} */ ms) => bottom - ((Math.log(Math.max(ms, 1)) - low) / (high - low)) * (bottom - top);
-  const line = look("--line").colour, dim = look("--dim").colour, bad = look("--bad").colour;
-
+  const line = look("--line").colour, dim = look("--dim").colour;
   pen.textAlign = "right";
   let lastY = Infinity;
   for (const ms of roundSteps) {
@@ -66,22 +108,16 @@ function drawPlot(canvas, entries, { from, to }) {
     pen.fillStyle = dim;
     pen.fillText(duration(ms).replace(/\.0+s$/, "s").replace(/00[sm]$/, ""), left - 6, lastY + 4);
   }
-  pen.textAlign = "center";
-  for (const tick of timeTicks(from, to, (right - left) / 80)) {
-    const half = pen.measureText(tick.label).width / 2;
-    pen.fillRect(Math.round(x(tick.time)), bottom + 8, 1, 4);
-    pen.fillText(tick.label, Math.min(x(tick.time), width - half), height - 6);
-  }
-  pen.fillStyle = line;
-  pen.fillRect(left, bottom + 7, right - left, 1);
+  return y;
+}
 
-  pen.beginPath();
-  pen.rect(left, 0, right - left, height);
-  pen.clip();
-  for (const [cause, stalls] of Map.groupBy(index.stalls.filter((s) => s.end >= from && s.start <= to), (s) => s.cause)) {
+/** @param {Frame} frame */
+function drawStalls({ pen, right, top, bottom, x, stretch }) {
+  const visible = index.stalls.filter((stall) => stall.to >= stretch.from && stall.from <= stretch.to);
+  for (const [cause, stalls] of Map.groupBy(visible, (stall) => stall.cause)) {
     const band = new Path2D(), foot = new Path2D();
     for (const stall of stalls) {
-      const start = Math.max(x(stall.start), 0), length = Math.max(Math.min(x(stall.end), width) - start, 2);
+      const start = Math.max(x(stall.from), 0), length = Math.max(Math.min(x(stall.to), right) - start, 2);
       band.rect(start, top, length, bottom - top + 3);
       foot.rect(start, bottom + 3, length, 4);
     }
@@ -91,23 +127,54 @@ function drawPlot(canvas, entries, { from, to }) {
     pen.fill(band);
     pen.globalAlpha = 1;
   }
-  pen.fillStyle = look("--ink").colour;
-  for (const at of new Set(index.events.map((event) => Math.round(x(event.time))))) pen.fillText("▼", at, top - 7);
+}
 
-  const marks = entries.map((entry) => ({ x: x(entry.start), y: y(entry.ms), entry }));
+/** Each lane above the requests is so high. */
+const laneHeight = 18;
+
+/** Only the most harmful findings get a lane. */
+function findingsWithLanes() {
+  return index.findings.slice(0, 4);
+}
+
+/** @param {Frame} frame */
+function drawFindings({ pen, left, right, x }) {
+  const bad = look("--bad").colour;
+  pen.textAlign = "left";
+  findingsWithLanes().forEach(({ label, periods }, lane) => {
+    const visible = periods.filter(({ from, to }) => x(to) >= left && x(from) <= right), y = lane * laneHeight;
+    if (visible.length === 0) return;
+    pen.fillStyle = bad;
+    for (const { from, to } of visible) {
+      const start = Math.max(x(from), left);
+      pen.fillRect(start, y + 14, Math.max(Math.min(x(to), right) - start, 2), 3);
+    }
+    pen.fillText(label, Math.max(left, Math.min(x(visible[0].from), right - pen.measureText(label).width)), y + 10);
+  });
+}
+
+/** @param {Frame} frame */
+function drawEvents({ pen, top, x }) {
+  pen.fillStyle = look("--ink").colour;
+  pen.textAlign = "center";
+  for (const at of new Set(index.events.map((event) => Math.round(x(event.to))))) pen.fillText("▼", at, top - 7);
+}
+
+/** @param {Frame} frame @param {Mark[]} marks */
+function drawMarks({ pen, right, x }, marks) {
   const size = marks.length > 2000 ? 6 : 9;
+  pen.strokeStyle = look("--bad").colour;
+  pen.lineWidth = 1.5;
   for (const [cause, ofCause] of Map.groupBy(marks, (mark) => mark.entry.cause)) {
     const { colour, corners } = look("--colour", cause), drawn = new Set();
     pen.fillStyle = colour;
-    pen.strokeStyle = bad;
-    pen.lineWidth = 1.5;
     for (const mark of ofCause) {
       const spot = `${mark.x >> 1} ${mark.y >> 1} ${!mark.entry.error}`;
       if (drawn.has(spot)) continue;
       drawn.add(spot);
       const start = Math.max(mark.x, 0);
       pen.globalAlpha = 0.45;
-      pen.fillRect(start, mark.y - 0.75, Math.min(x(mark.entry.start + mark.entry.ms), width) - start, 1.5);
+      pen.fillRect(start, mark.y - 0.75, Math.min(x(mark.entry.start + mark.entry.ms), right) - start, 1.5);
       pen.globalAlpha = 0.9;
       pen.beginPath();
       for (const [dx, dy] of corners) pen.lineTo(mark.x + dx * size, mark.y + dy * size);
@@ -119,5 +186,24 @@ function drawPlot(canvas, entries, { from, to }) {
       }
     }
   }
-  return { x, time: (at) => from + ((at - left) / (right - left)) * (to - from), marks, top };
+}
+
+/** @param {HTMLCanvasElement} canvas @param {Entry[]} entries @param {Stretch} stretch */
+function drawPlot(canvas, entries, stretch) {
+  const lanes = findingsWithLanes().length + Math.min(index.events.length, 1), axisHeight = 30;
+  const above = lanes * laneHeight + 6, loadHeight = index.load.lines.length > 0 ? 80 : 0;
+  canvas.style.height = `${above + 204 + axisHeight + loadHeight}px`;
+  const frame = frameOf(canvas, stretch, { above, below: axisHeight + loadHeight });
+  if (!frame) return undefined;
+  const y = drawDurationAxis(frame, entries);
+  const marks = entries.map((entry) => ({ x: frame.x(entry.start), y: y(entry.ms), entry }));
+  drawTimeAxis(frame);
+  const loadTop = frame.bottom + axisHeight + 10;
+  if (loadHeight > 0) drawLoad({ ...frame, top: loadTop, bottom: canvas.clientHeight - 6 });
+  clipToFrame(frame);
+  drawFindings(frame);
+  drawStalls(frame);
+  drawEvents(frame);
+  drawMarks(frame, marks);
+  return { frame, marks, loadTop };
 }

@@ -2,17 +2,25 @@
 
 /** @param {Row} row @param {number} scale the time that the whole width stands for */
 function track(row, scale) {
+  const percent = (/** @type {number} */ ms) => `${Math.min(Math.max((100 * ms) / scale, 0), 100)}%`;
   const bar = el("div", { class: "bar", "data-cause": row.cause });
   bar.classList.toggle("gap", Boolean(row.gap) && row.cause === "unknown");
   bar.classList.toggle("bound", Boolean(row.bound));
-  bar.style.left = `${(100 * row.from) / scale}%`;
-  bar.style.width = `${(100 * row.ms) / scale}%`;
-  return el("div", { class: "track" }, bar);
+  bar.classList.toggle("estimate", Boolean(row.estimate));
+  bar.style.left = percent(row.from);
+  bar.style.width = percent(row.ms);
+  const marks = (row.events ?? []).flatMap((event) => event.at.map((at) => {
+    const mark = el("i", { class: "event", title: event.words });
+    mark.style.left = percent(at);
+    return mark;
+  }));
+  return el("div", { class: "track" }, bar, ...marks);
 }
 
 /** @param {number} scale */
 function ruler(scale) {
-  return el("div", { class: "ruler", "aria-hidden": "true" }, ...["0", duration(scale / 2), duration(scale)].map((label) => el("span", {}, label)));
+  const labels = ["0", duration(scale / 2), duration(scale)].map((label) => el("span", {}, label));
+  return el("div", { class: "ruler", "aria-hidden": "true" }, ...labels);
 }
 
 /** @param {Row} row @param {Child[]} remarks */
@@ -22,9 +30,14 @@ function nameOf(row, ...remarks) {
   return name;
 }
 
-/** @param {Row} row */
-function lengthOf(row) {
-  return (row.bound ? "≤" : "") + duration(row.ms);
+/** @param {Row | undefined} row @param {string} prefix */
+function eventsOf(row, prefix = "") {
+  return (row?.events ?? []).map((event) => el("small", { class: "warn" }, `◆ ${prefix}`, event.words));
+}
+
+/** @param {Row[]} rows */
+function estimateLegend(rows) {
+  return rows.some((row) => row.estimate) && el("p", { class: "span dim small" }, index.estimateLegend);
 }
 
 /** @param {Detail} detail */
@@ -34,35 +47,36 @@ function sharesOf({ shares }) {
     part.style.flex = `${share.ms} 0 0`;
     return part;
   }));
-  const items = shares.map((share) => el("li", {}, causeLabel(share.cause), " ", el("strong", {}, share.percent), " ", el("span", { class: "dim" }, duration(share.ms))));
+  const items = shares.map(({ cause, percent, ms }) =>
+    el("li", {}, causeLabel(cause), " ", el("strong", {}, percent), " ", el("span", { class: "dim" }, duration(ms))));
   return [bar, el("ul", { class: "legend" }, ...items)];
 }
 
-/** @param {Entry} entry */
-function whenAndWho(entry) {
-  const began = moment(entry.start);
-  const parts = [`${began.date} ${began.precise} ${began.zone}`, entry.object, entry.user, entry.client, entry.kind !== "request" && entry.kind];
-  return el("p", { class: "dim" }, parts.filter(Boolean).join(" · "));
+/** @param {Entry} entry @param {Detail} detail */
+function aboutRequest(entry, detail) {
+  const began = moment(entry.start), when = `${began.date} ${began.precise} ${began.zone}`;
+  const parts = [when, ...detail.about, ...(entry.kind === "background" ? ["background"] : [])];
+  return el("p", { class: "about dim" }, parts.join(" · "));
 }
 
 /** @param {Row[]} rows */
 function waterfall(rows) {
   const scale = rows[0].ms || 1;
   return rows.map((row, i) => {
-    const passedUp = row.error && rows.slice(i + 1).some((later) => later.error === row.error);
-    const name = nameOf(row, row.note && el("small", { class: "dim" }, row.note), row.error && !passedUp && el("small", { class: "bad" }, "✗ ", row.error));
-    const cells = [name, el("div", { class: "dim small" }, row.cause && causeLabel(row.cause)), el("div", { class: "number" }, lengthOf(row)), track(row, scale)];
+    const toldBelow = rows.slice(i + 1).some((later) => later.error === row.error);
+    const cells = [
+      nameOf(row,
+        row.note && el("small", { class: "dim" }, row.note),
+        ...eventsOf(row),
+        row.error && !toldBelow && el("small", { class: "bad" }, "✗ ", row.error)),
+      el("div", { class: "dim small" }, row.cause && causeLabel(row.cause)),
+      el("div", { class: "number" }, row.length),
+      track(row, scale),
+    ];
     if (row.gap) return el("div", { class: "span line" }, ...cells);
-    const attributes = Object.entries(row.attributes).flatMap(([key, value]) => [el("dt", {}, key), el("dd", {}, value)]);
+    const attributes = Object.entries(row.attributes).flatMap(([key, text]) => [el("dt", {}, key), el("dd", {}, text)]);
     return el("details", { class: "span" }, el("summary", { class: "line" }, ...cells), el("dl", {}, ...attributes));
   });
-}
-
-/** Returns the median of the others of its operation, as compare --request does. @param {Entry} entry @returns {Entry | undefined} */
-function typicalFor(entry) {
-  const others = index.requests.filter((other) => other.name === entry.name && other !== entry && other.kind !== "long-running").reverse();
-  const candidates = others.some((other) => !other.error) ? others.filter((other) => !other.error) : others;
-  return candidates[Math.floor((candidates.length - 1) / 2)];
 }
 
 /** @param {string} title @param {string} advice */
@@ -71,27 +85,35 @@ function nothingToShow(title, advice) {
   return [el("div", {}, el("h1", { tabindex: "-1" }, title), el("p", { class: "dim" }, advice, list, "."))];
 }
 
-/** @returns {Promise<Node[]>} */
+/** @param {Entry} entry */
+function stallNotice(entry) {
+  const stall = index.stalls[entry.stall];
+  return stall && el("p", { class: "notice" },
+    "It fell in the ", el("a", { id: "to-stall", href: linkFrom(stall.link) }, stall.words), ".",
+    entry.cause === "unknown" && " The log names no cause for it, so that one is inferred.");
+}
+
+/** @returns {Promise<Child[]>} */
 async function requestView() {
   const entry = entryOf(param("key"));
   if (!entry) return nothingToShow("This report has no such request.", "Look for it in ");
-  const detail = await detailOf(entry), typical = typicalFor(entry), stall = index.stalls[entry.stall];
-  const button = (/** @type {string} */ words, /** @type {Record<string, string>} */ changes) => el("a", { class: "button", href: linkTo({ key: "", ...changes }) }, words);
-  const card = (/** @type {string} */ title, /** @type {string} */ remark, /** @type {Child[]} */ ...content) =>
-    el("section", { class: "card" }, el("div", { class: "heading" }, el("h2", {}, title), el("p", { class: "dim small" }, remark)), ...content);
+  const detail = await detailOf(entry), typical = detail.typical && index.entries[detail.typical.against];
+  const pairedWith = (/** @type {string} */ view, b = "") => linkTo({ view, key: "", a: entry.key, b });
   return [
     el("div", {},
-      el("h1", { tabindex: "-1" }, `${entry.name} ${entry.error ? "failed after" : "took"} ${duration(entry.ms)}`),
-      whenAndWho(entry),
+      el("h1", { tabindex: "-1" }, detail.headline),
+      aboutRequest(entry, detail),
       el("p", { class: "mono dim" }, entry.id),
       ...sharesOf(detail),
       el("div", { class: "buttons actions" },
-        button("← Requests", { view: "requests" }),
-        typical && button("Compare with the median", { view: "compare", a: entry.key, b: typical.key }),
-        button("Compare with…", { view: "requests", a: entry.key, b: "" }))),
-    ...(stall ? [el("p", { class: "notice" }, "It fell in the ", el("a", { href: linkToStall(entry.stall) }, stall.words), ".",
-      entry.cause === "unknown" && " The log names no cause for it, so that one is inferred.")] : []),
-    card("Waterfall", "Open a span for its attributes.", el("div", { class: "line" }, ruler(entry.ms)), ...waterfall(detail.rows)),
-    card("In the log", detail.source, detail.text ? el("pre", {}, detail.text) : el("p", { class: "dim" }, "It printed no block: only the audit log knows it.")),
+        linkButton("← Requests", linkTo({ view: "requests", key: "" }), "to-list"),
+        typical && linkButton("Compare with a typical request", pairedWith("compare", typical.key), "to-typical"),
+        linkButton("Compare with…", pairedWith("requests"), "to-pick"),
+        copyButton(detail.markdown))),
+    stallNotice(entry),
+    card("Waterfall", "Open a span for its attributes.",
+      el("div", { class: "line" }, ruler(entry.ms)), ...waterfall(detail.rows), estimateLegend(detail.rows)),
+    card("In the log", detail.source,
+      detail.text ? el("pre", {}, detail.text) : el("p", { class: "dim" }, "It printed no block.")),
   ];
 }

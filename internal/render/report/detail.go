@@ -1,0 +1,150 @@
+package report
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/klog2otel/klog2otel/internal/analysis/compare"
+	"github.com/klog2otel/klog2otel/internal/analysis/layout"
+	"github.com/klog2otel/klog2otel/internal/analysis/stats"
+	"github.com/klog2otel/klog2otel/internal/render/term"
+	"github.com/klog2otel/klog2otel/internal/render/view"
+	"github.com/klog2otel/klog2otel/internal/render/waterfall"
+	"github.com/klog2otel/klog2otel/internal/words"
+	"github.com/klog2otel/klog2otel/spans"
+)
+
+// A detail is unpacked only when its trace is opened.
+type detail struct {
+	Headline string      `json:"headline"`
+	About    []string    `json:"about"` // the method, path, status and client
+	Rows     []row       `json:"rows"`  // the whole request first
+	Shares   []share     `json:"shares"`
+	Parts    []part      `json:"parts"`
+	Typical  *comparison `json:"typical,omitempty"`
+	Source   string      `json:"source"`
+	Text     string      `json:"text"`
+	Markdown string      `json:"markdown"`
+}
+
+type row struct {
+	Name       string            `json:"name"`
+	Slot       int               `json:"slot"` // see [compare.Slots]
+	Depth      int               `json:"depth"`
+	From       stats.Length      `json:"from"`
+	Duration   stats.Length      `json:"ms"`
+	Length     string            `json:"length"`
+	Cause      spans.Cause       `json:"cause"`
+	IsGap      bool              `json:"gap,omitempty"`
+	IsBound    bool              `json:"bound,omitempty"`
+	IsEstimate bool              `json:"estimate,omitempty"`
+	Note       string            `json:"note,omitempty"`
+	Error      string            `json:"error,omitempty"`
+	Events     []spanEvent       `json:"events,omitempty"`
+	Attributes map[string]string `json:"attributes"`
+}
+
+type spanEvent struct {
+	Words string         `json:"words"`
+	At    []stats.Length `json:"at"`
+}
+
+type share struct {
+	Cause   spans.Cause  `json:"cause"`
+	Length  stats.Length `json:"ms"`
+	Percent string       `json:"percent"`
+}
+
+type part struct {
+	Name string       `json:"name"`
+	Own  stats.Length `json:"own"`
+}
+
+// A comparison is what "compare --request" says of a trace.
+type comparison struct {
+	Against int      `json:"against"` // an index in the entries
+	Notes   []string `json:"notes"`   // the headline first
+	Rows    [][2]int `json:"rows"`    // indexes in the rows of both, or -1
+}
+
+func (r *Report) detailOf(t *spans.Trace, slots *compare.Slots) detail {
+	d := detail{
+		Headline: view.RequestHeadline(t).String(), About: []string{}, Shares: []share{},
+		Rows: []row{rowOf(layout.Whole(t), 0)}, Typical: r.typicalOf(t),
+		Source: term.Safe(fmt.Sprintf("%s:%d", t.File, t.Line)), Markdown: view.RequestMarkdown(t, r.about.Zone),
+	}
+	for _, text := range waterfall.About(t) {
+		d.About = append(d.About, term.Safe(text))
+	}
+	rows := layout.Rows(t)
+	for i, slot := range slots.Of(rows) {
+		d.Rows = append(d.Rows, rowOf(rows[i], slot))
+	}
+	for _, s := range stats.MainShares(t) {
+		d.Shares = append(d.Shares, share{s.Cause, stats.Length(s.Duration), words.Percent(s.Duration, t.Duration())})
+	}
+	for _, p := range compare.Parts(t) {
+		d.Parts = append(d.Parts, part{term.Safe(p.Name), p.Own})
+	}
+	d.Parts[0].Name = "(outside any span)"
+	lines := strings.Split(strings.TrimRight(t.Text, "\n"), "\n")
+	for i := range lines {
+		lines[i] = term.Safe(lines[i])
+	}
+	d.Text = strings.Join(lines, "\n")
+	return d
+}
+
+// typicalOf returns nil if t is the only one of its operation.
+func (r *Report) typicalOf(t *spans.Trace) *comparison {
+	root, of := r.candidates.Typical(t)
+	against, listed := r.position[root]
+	if of == 0 || !listed {
+		return nil
+	}
+	pair := compare.Two(t, r.listed[against])
+	pair.TypicalOf = of
+	c := &comparison{Against: against, Rows: [][2]int{{0, 0}}}
+	for _, note := range view.PairHeadline(pair) {
+		c.Notes = append(c.Notes, note.Text.String())
+	}
+	a, b := layout.Rows(pair.A), layout.Rows(pair.B)
+	indexOf := map[*layout.Row]int{nil: -1}
+	for _, rows := range [][]layout.Row{a, b} {
+		for i := range rows {
+			indexOf[&rows[i]] = i + 1 // the whole request is 0
+		}
+	}
+	for _, row := range compare.Align(a, b) {
+		c.Rows = append(c.Rows, [2]int{indexOf[row.A], indexOf[row.B]})
+	}
+	return c
+}
+
+func rowOf(r layout.Row, slot int) row {
+	out := row{
+		Name: term.Safe(r.Name), Slot: slot, Depth: r.Depth + 1, Cause: r.Cause, Note: term.Safe(r.Note),
+		From: stats.Length(r.From), Duration: stats.Length(r.Duration()), Length: waterfall.Length(r),
+		IsGap: r.Span == nil, IsBound: r.IsBound, IsEstimate: r.IsEstimate, Attributes: map[string]string{},
+	}
+	if r.Span == nil {
+		return out
+	}
+	out.Error = term.Safe(r.Span.Error)
+	for _, e := range r.Events {
+		event := spanEvent{Words: term.Safe(waterfall.Event(e))}
+		for _, at := range e.At {
+			event.At = append(event.At, stats.Length(at))
+		}
+		out.Events = append(out.Events, event)
+	}
+	attributes := r.Span.Attributes
+	if out.Depth == 0 {
+		attributes = slices.Concat(r.Span.Resource.ToSlice(), attributes)
+	}
+	for _, kv := range attributes {
+		out.Attributes[term.Safe(string(kv.Key))] = term.Safe(kv.Value.String())
+	}
+	return out
+}

@@ -1,0 +1,49 @@
+package report
+
+import (
+	"fmt"
+	"net/url"
+
+	"github.com/klog2otel/klog2otel/internal/analysis/findings"
+	"github.com/klog2otel/klog2otel/internal/render/view"
+)
+
+// A findingCard is a finding as the page opens with it, with its links.
+type findingCard struct {
+	findings.Finding
+	Number   int // from 1
+	Period   string
+	Markdown string
+
+	Zoom  string // the fragment for its stretch of the timeline
+	Count string // of its traces, or "" if the filters left none
+	List  link
+	Lines []evidenceLine
+}
+
+type evidenceLine struct {
+	Source, Text string
+	Request      link // if the line is of a trace in the report
+}
+
+func (r *Report) findingCards() (cards []findingCard) {
+	for i, f := range r.about.Diagnosis.Findings {
+		selected := r.selections.of(numbered("finding", i))
+		card := findingCard{
+			Finding: f, Number: i + 1, Period: view.Period(f.Start, f.End), Markdown: view.FindingMarkdown(f),
+			Zoom: "#" + zoomTo(url.Values{}, f.Start, f.End).Encode(), List: selected.link(),
+		}
+		if len(selected.members) > 0 {
+			card.Count = selected.count()
+		}
+		for _, e := range f.Evidence {
+			line := evidenceLine{Source: fmt.Sprintf("%s:%d", e.File, e.Line), Text: e.Text}
+			if cited := r.roster.cited(e); cited != nil {
+				line.Request = linkToRequest(cited.root)
+			}
+			card.Lines = append(card.Lines, line)
+		}
+		cards = append(cards, card)
+	}
+	return cards
+}

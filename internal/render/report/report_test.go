@@ -1,0 +1,168 @@
+package report
+
+import (
+	"bytes"
+	"compress/gzip"
+	"encoding/json"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"go.opentelemetry.io/otel/attribute"
+
+	"github.com/klog2otel/klog2otel/internal/analysis/compare"
+	"github.com/klog2otel/klog2otel/internal/analysis/findings"
+	"github.com/klog2otel/klog2otel/internal/testing/testlog"
+	"github.com/klog2otel/klog2otel/spans"
+)
+
+// build also returns how often the traces were read a second time.
+func build(traces []*spans.Trace, limit int) (r *Report, rereadings int) {
+	b, found := New(limit), findings.Collector{}
+	for _, t := range traces {
+		b.Add(t)
+		found.AddTrace(t, true)
+	}
+	r = b.Build(About{Zone: time.UTC, Diagnosis: found.Diagnose(time.UTC)}, func(yield func(*spans.Trace) bool) {
+		rereadings++
+		slices.Values(traces)(yield)
+	})
+	return r, rereadings
+}
+
+func captured(t *testing.T, name string) []*spans.Trace {
+	t.Helper()
+	return testlog.Traces(t, testlog.Read(t, testlog.Capture(name)))
+}
+
+func TestSelectionsHoldWhatTheSummaryCounts(t *testing.T) {
+	others := testlog.Traces(t, testlog.Read(t, testlog.Path("cases/other-components.log")))
+	for _, traces := range [][]*spans.Trace{captured(t, "v1.18"), captured(t, "v1.30-v4"), others} {
+		r, rereadings := build(traces, MaxRequests)
+		if rereadings > 0 || r.isCut() {
+			t.Errorf("a report of all the traces is cut, or reads them twice")
+		}
+		want := map[selectionKey]int{}
+		for _, g := range r.summary.Operations {
+			want[named("operation", g.Name)] = g.Count
+		}
+		for _, g := range r.summary.Clients {
+			want[named("client", g.Name)] = g.Count
+		}
+		for i, e := range r.summary.Episodes {
+			want[numbered("episode", i)] = r.summary.Hit(e)
+		}
+		for i, stall := range r.summary.Stalls {
+			want[numbered("stall", i)] = stall.Requests + stall.Background
+		}
+		for key, count := range want {
+			if got := r.selected(r.selections.of(key)); got.Total != count || len(got.Members) != count {
+				t.Errorf("the summary counts %d, and the page has %+v", count, got)
+			}
+		}
+	}
+}
+
+func TestACutReportHoldsAllThatItLinksTo(t *testing.T) {
+	traces := captured(t, "v1.34")
+	var candidates compare.Candidates
+	for _, trace := range traces {
+		candidates.Add(trace)
+	}
+	r, rereadings := build(traces, 3)
+	if rereadings != 1 || r.Slowest() != 3 || !r.isCut() {
+		t.Fatalf("%d of %d are listed, after %d more readings", len(r.listed), len(traces), rereadings)
+	}
+	for _, table := range r.tables {
+		for _, l := range table.Links {
+			if _, listed := r.position[l.needs]; !listed {
+				t.Errorf("%s leads to nothing", l.Fragment)
+			}
+		}
+	}
+	for _, trace := range r.listed {
+		want, of := candidates.Typical(trace)
+		if got := r.typicalOf(trace); (got == nil) != (of == 0) || got != nil && r.listed[got.Against].Root.ID != want {
+			t.Errorf("%s is compared as %+v, and not with %s", trace.ID, got, want)
+		}
+	}
+}
+
+func TestRequestsAreListedBeforeLongerBackgroundBlocks(t *testing.T) {
+	traces := testlog.Traces(t, testlog.Write(testlog.Request{Etcd: 600}, testlog.Request{Etcd: 700})+
+		`Trace[9]: "Reflector ListAndWatch" name:r (10-Mar-2026 09:00:00.000) (total time: 60000ms):`+
+		"\nTrace[9]: [1m0s] [1m0s] END\n")
+	for limit, want := range map[int]string{2: "[700ms 600ms]", 3: "[700ms 600ms 1m0s]"} {
+		r, _ := build(traces, limit)
+		var got []time.Duration
+		for _, trace := range r.listed {
+			got = append(got, trace.Duration())
+		}
+		if fmt.Sprint(got) != want {
+			t.Errorf("a limit of %d lists %v", limit, got)
+		}
+	}
+}
+
+func TestTheShortlistStaysWithinItsBytes(t *testing.T) {
+	var requests []testlog.Request
+	for i := range 40 {
+		requests = append(requests, testlog.Request{Etcd: 600 + i})
+	}
+	list, text := newShortlist(MaxRequests), strings.Repeat("x", maxBytes/10)
+	for _, trace := range testlog.Traces(t, testlog.Write(requests...)) {
+		trace.Text = text
+		list.add(trace)
+	}
+	if kept := list.all(); len(kept) != 9 || kept[0].Duration() != 639*time.Millisecond {
+		t.Errorf("kept %d, of which the first took %v", len(kept), kept[0].Duration())
+	}
+}
+
+func unpacked(t *testing.T, packed []byte) string {
+	t.Helper()
+	r, err := gzip.NewReader(bytes.NewReader(packed))
+	if err != nil {
+		t.Fatal(err)
+	}
+	text, err := io.ReadAll(r)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return string(text)
+}
+
+func TestTextFromALogIsSafeInEveryPack(t *testing.T) {
+	const hostile = "EVIL\u202e</script>```"
+	request := testlog.Request{Webhook: 600, Etcd: 900, Agent: hostile, Error: hostile, Path: "/api/v1/" + hostile}
+	log := strings.ReplaceAll(testlog.Write(request, request, request), "hook.example.com", hostile)
+	traces := testlog.Traces(t, log)
+	traces[0].Root.Events = []spans.Event{{
+		Name: "webhook failed", Time: traces[0].Root.End,
+		Attributes: []attribute.KeyValue{attribute.String("klog.message", hostile)},
+	}}
+	r, _ := build(traces, MaxRequests)
+	d, err := r.data()
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, packed := range append(d.Details, d.Index, d.Facts) {
+		if text := unpacked(t, packed); !strings.Contains(text, "EVIL") || strings.Contains(text, "\u202e") {
+			t.Errorf("a pack has %s", text)
+		}
+	}
+	var details []struct{ Markdown string }
+	if err := json.Unmarshal([]byte(unpacked(t, d.Details[0])), &details); err != nil {
+		t.Fatal(err)
+	}
+	if markdown := details[0].Markdown; !strings.Contains(markdown, "\n````text\n") {
+		t.Errorf("the log can close the fence in:\n%s", markdown)
+	}
+	var page strings.Builder
+	if err := r.Write(&page); err != nil || strings.Count(page.String(), "</script>") != 2 {
+		t.Errorf("the log adds a tag to the page (%v)", err)
+	}
+}

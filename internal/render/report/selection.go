@@ -1,0 +1,168 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"net/url"
+	"slices"
+	"sort"
+	"strconv"
+	"strings"
+	"time"
+
+	"go.opentelemetry.io/otel/trace"
+
+	"github.com/klog2otel/klog2otel/internal/analysis/findings"
+	"github.com/klog2otel/klog2otel/internal/analysis/stats"
+	"github.com/klog2otel/klog2otel/internal/render/term"
+	"github.com/klog2otel/klog2otel/internal/render/view"
+	"github.com/klog2otel/klog2otel/internal/words"
+)
+
+// A selection is the traces behind a count. The page lists its members and
+// selects none itself, so a count and its list cannot differ.
+type selection struct {
+	key        selectionKey
+	label      string
+	start, end time.Time // zero unless it has a stretch of the timeline
+	calls      int       // for a webhook, whose table counts calls
+	members    []*record
+}
+
+// A selectionKey is a parameter of the page's URL, with its value.
+type selectionKey struct{ param, value string }
+
+func numbered(param string, i int) selectionKey { return selectionKey{param, strconv.Itoa(i)} }
+
+func named(param, name string) selectionKey { return selectionKey{param, term.Safe(name)} }
+
+type selections map[selectionKey]*selection
+
+// of returns the selection for a key, and makes it if need be.
+func (all selections) of(key selectionKey) *selection {
+	if all[key] == nil {
+		all[key] = &selection{key: key, label: key.param + ": " + key.value}
+	}
+	return all[key]
+}
+
+func (all selections) add(key selectionKey, member *record) {
+	s := all.of(key)
+	s.members = append(s.members, member)
+}
+
+func (r *roster) selections(s *stats.Summary, d *findings.Diagnosis) selections {
+	all := selections{}
+	for i, f := range d.Findings {
+		selected := all.of(numbered("finding", i))
+		selected.label, selected.start, selected.end = fmt.Sprintf("finding %d: %s", i+1, f.Kind), f.Start, f.End
+	}
+	for _, g := range s.Webhooks {
+		all.of(named("webhook", g.Name)).calls += g.Count
+	}
+	for i, stall := range s.Stalls {
+		selected := all.of(numbered("stall", i))
+		selected.label, selected.start, selected.end = stallLabel(stall), stall.Start, stall.End
+	}
+	episodeOf := make([]int, len(s.Stalls))
+	for i, e := range s.Episodes {
+		selected := all.of(numbered("episode", i))
+		selected.label, selected.start, selected.end = "episode of "+view.Period(e.Start, e.End), e.Start, e.End
+		first := sort.Search(len(s.Stalls), func(i int) bool { return !s.Stalls[i].Start.Before(e.Start) })
+		for stall := first; stall < first+e.Stalls; stall++ {
+			episodeOf[stall] = i
+		}
+	}
+
+	for i := range r.records {
+		member := &r.records[i]
+		counted, stall := member.kind == countedKind(s), s.StallOf(member.number)
+		if finding := d.FindingOf(member.ref); finding >= 0 {
+			all.add(numbered("finding", finding), member)
+		}
+		if counted {
+			all.add(named("operation", r.operationOf(member)), member)
+		}
+		if member.kind == request {
+			all.add(named("client", r.clients.All[member.client]), member)
+		}
+		for _, webhook := range member.webhooks {
+			all.add(named("webhook", r.webhooks.All[webhook]), member)
+		}
+		if stall >= 0 {
+			all.add(numbered("stall", stall), member)
+		}
+		if stall >= 0 && counted {
+			all.add(numbered("episode", episodeOf[stall]), member)
+		}
+	}
+	return all
+}
+
+func stallLabel(stall stats.Stall) string {
+	label := string(stall.Cause) + " stall of " + words.Duration(stall.End.Sub(stall.Start))
+	if len(stall.EtcdWarnings) > 0 {
+		label += ", in which etcd logged " + view.Warnings(stall.EtcdWarnings).String()
+	}
+	return label
+}
+
+var nouns = [...]struct {
+	kind
+	noun string
+}{
+	{request, "request"}, {quickFailure, "quick failure"}, {background, "background block"},
+	{longRunning, "long-running request"},
+}
+
+// count spells the members, as in "4 requests and 1 background block".
+func (s *selection) count() string {
+	byKind := map[kind]int{}
+	for _, member := range s.members {
+		byKind[member.kind]++
+	}
+	var counts []string
+	for _, n := range nouns {
+		if byKind[n.kind] > 0 {
+			counts = append(counts, words.Count(byKind[n.kind], n.noun))
+		}
+	}
+	switch text := strings.Join(counts, " and "); {
+	case text == "":
+		return "0 requests"
+	case s.calls > 0:
+		return text + ", with " + words.Count(s.calls, "call")
+	default:
+		return text
+	}
+}
+
+// A link leads to a view of the page.
+type link struct {
+	Fragment string
+	needs    trace.SpanID // the root of a trace that must be listed, so that the view is not empty
+}
+
+func linkToRequest(root trace.SpanID) link {
+	return link{"#" + url.Values{"view": {"request"}, "key": {root.String()}}.Encode(), root}
+}
+
+// link leads to the list of the members, and zooms to the selection's stretch if it has one.
+func (s *selection) link() (l link) {
+	params := url.Values{"view": {"requests"}, s.key.param: {s.key.value}}
+	if !s.start.IsZero() {
+		zoomTo(params, s.start, s.end)
+	}
+	if l.Fragment = "#" + params.Encode(); len(s.members) > 0 {
+		l.needs = slices.MaxFunc(s.members, func(a, b *record) int { return cmp.Compare(a.duration, b.duration) }).root
+	}
+	return l
+}
+
+// zoomTo adds to params a zoom to a stretch of time, with a margin.
+func zoomTo(params url.Values, start, end time.Time) url.Values {
+	margin := max(end.Sub(start)/4, time.Second)
+	params.Set("from", strconv.FormatInt(start.Add(-margin).UnixMilli(), 10))
+	params.Set("to", strconv.FormatInt(end.Add(margin).UnixMilli(), 10))
+	return params
+}
