@@ -35,6 +35,9 @@ func FuzzWrappers(f *testing.F) {
 	for _, sample := range plainSamples(f) {
 		f.Add(sample[:min(len(sample), 2500)])
 	}
+	for _, name := range []string{"numberless-trace.log", "k9s-box.log", "minikube-logs.txt", "list-1.36.log"} {
+		f.Add(testlog.Read(f, testlog.Path("failing/"+name)))
+	}
 	f.Fuzz(func(t *testing.T, log string) {
 		whole := everything(t, strings.NewReader(log))
 		if !slices.Equal(whole, everything(t, choppy{strings.NewReader(log), rand.New(rand.NewPCG(5, 6)), 100})) {

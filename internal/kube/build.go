@@ -71,9 +71,9 @@ func (bl *Builder) revise(first *meaning, s, parent *spans.Span) {
 	if first.flags&byShape == 0 {
 		return
 	}
-	switch m := meaningOf(s.Name, setting{s, parent, bl.generation}); {
-	case m.cause == first.cause:
-	case m.cause == "":
+	switch m := meaningOf(s.Name, setting{s, parent, bl.generation}); m.cause {
+	case first.cause:
+	case "":
 		s.Attributes = slices.DeleteFunc(s.Attributes, func(kv attribute.KeyValue) bool {
 			return kv.Key == spans.KeyCause
 		})
@@ -132,9 +132,9 @@ func (bl *Builder) describeSpan(s, parent *spans.Span, printedName string, item 
 		bl.free = make([]attribute.KeyValue, 0, slab)
 	}
 	// The three that every reader looks up come first.
-	list := append(bl.free,
-		spans.KeyName.String(printedName), spans.KeyKind.String(kind), spans.KeyCause.String(string(spans.Unknown)))
-	list, f := appendFields(list, item.Fields)
+	unknown := spans.KeyCause.String(string(spans.Unknown))
+	list, f := appendFields(
+		append(bl.free, spans.KeyName.String(printedName), spans.KeyKind.String(kind), unknown), item.Fields)
 
 	s.Name, s.Kind, s.Attributes = cmp.Or(item.Name, "(unnamed)"), trace.SpanKindInternal, list
 	m := meaningOf(item.Name, setting{s, parent, bl.generation})

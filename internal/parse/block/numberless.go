@@ -26,45 +26,38 @@ const (
 var (
 	numberlessHeader = regexp.MustCompile(`Trace ` + quotedName + ` \(started (20[^()]{20,80})\):`)
 	numberlessStep   = regexp.MustCompile(durations)
+	numberlessPiece  = regexp.MustCompile(numberlessHeader.String() + "|" + durations)
 )
 
 // FindNumberless returns the first piece without a number in text, with the
 // offsets of its start and its end. The start is -1 if there is none. Steps are
 // looked for only if inBlock says that a header has come.
 func FindNumberless(text string, inBlock bool) (p Piece, start, end int) {
-	var header, step []int
+	wanted := numberlessHeader
 	if inBlock {
-		step = numberlessStep.FindStringIndex(text)
+		wanted = numberlessPiece
 	}
-	before := text
-	if step != nil {
-		before = text[:step[0]]
+	m := wanted.FindStringSubmatchIndex(text)
+	if m == nil {
+		return Piece{}, -1, -1
 	}
-	if strings.Contains(before, NumberlessPhrase) {
-		header = numberlessHeader.FindStringSubmatchIndex(before)
-	}
-	p = Piece{Number: NoNumber}
+	p, start, end = Piece{Number: NoNumber}, m[0], m[1]
 	var ok bool
-	switch {
-	case header != nil:
-		start, end = header[0], header[1]
-		p.Kind, p.Zoned, p.Name = Header, true, validCopy(text[header[2]:header[3]])
-		started := validCopy(text[header[4]:header[5]])
+	if isHeader := m[2] >= 0; isHeader {
+		p.Kind, p.Zoned, p.Name = Header, true, validCopy(text[m[2]:m[3]])
+		started := validCopy(text[m[4]:m[5]])
 		p.Text = `Trace "` + p.Name + `" (started ` + started + "):"
 		p.Start, ok = parseStarted(started)
 		ok = ok && isPlausible(p.Start)
-	case step != nil:
-		start = step[0]
+	} else {
 		// Where the newlines are lost, the next step ends this one.
-		if next := numberlessStep.FindStringIndex(text[step[1]:]); next != nil {
-			text = text[:step[1]+next[0]]
+		if next := numberlessStep.FindStringIndex(text[end:]); next != nil {
+			text = text[:end+next[0]]
 		}
-		end, _ = cutOldStep(text, start)
-		end = max(end, step[1])
+		n, _ := cutOldStep(text, start)
+		end = max(end, n)
 		p.Kind, p.Text = OldStep, strings.ReplaceAll(validCopy(text[start:end]), `\u00b5`, "µ")
 		ok = p.parseOldStep(p.Text)
-	default:
-		return p, -1, -1
 	}
 	p.Damaged = !ok
 	return p, start, end

@@ -60,7 +60,8 @@ func parseDocker(line []byte) (f frame, ok bool) {
 	}
 	between, stamp, _ := bytes.Cut(rest[len("stderr"):], []byte(`,"time":"`))
 	f.stamp, ok = bytes.CutSuffix(stamp, []byte(`"}`))
-	if !ok || bytes.IndexByte(f.stamp, '"') >= 0 || len(between) > 1 && !bytes.HasPrefix(between, []byte(`","attrs":`)) {
+	hasOtherKeys := len(between) > 1 && !bytes.HasPrefix(between, []byte(`","attrs":`))
+	if !ok || bytes.IndexByte(f.stamp, '"') >= 0 || hasOtherKeys {
 		return f, false
 	}
 	body, endsInN := bytes.CutSuffix(text, []byte("n"))

@@ -30,7 +30,8 @@ type Origin struct {
 // such as "Dec 25 16:38:06 cp-1 k3s[812]: " or "[pod/name/container] ".
 func (o *Origin) readPrefix(prefix string, coloured bool) {
 	prefix = strings.TrimSpace(prefix[max(0, len(prefix)-maxContext):])
-	if open := strings.LastIndexByte(prefix, '{'); open >= 0 && strings.HasSuffix(prefix, "}") && !strings.HasSuffix(prefix[:open], "=") {
+	open := strings.LastIndexByte(prefix, '{')
+	if open >= 0 && strings.HasSuffix(prefix, "}") && !strings.HasSuffix(prefix[:open], "=") {
 		o.readPairs(prefix[open:]) // Loki's labels
 		prefix = prefix[:open]
 	}

@@ -153,7 +153,8 @@ func (s *Scanner) scan(text string, origin *Origin, around enclosure) {
 		}
 		prefix := origin.readClock(before)
 		_, name := block.Opening(rest)
-		if q := quotingOf(rest[name:]); q != plain && around.depth < maxQuotings && !strings.HasPrefix(rest[name:], emptyName) {
+		q := quotingOf(rest[name:])
+		if q != plain && around.depth < maxQuotings && !strings.HasPrefix(rest[name:], emptyName) {
 			var inner string
 			inner, text = q.decode(rest)
 			origin.readRecord(before, text, s.coloured)
