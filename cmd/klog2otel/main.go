@@ -17,6 +17,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"github.com/klog2otel/klog2otel/internal/analysis/gate"
 	"github.com/klog2otel/klog2otel/internal/render/term"
 )
 
@@ -29,7 +30,8 @@ func main() {
 	os.Exit(run(ctx, nameAsInvoked(newApp(), os.Args[0]), os.Args[1:], os.Stdin, os.Stdout, os.Stderr))
 }
 
-// run returns the exit code: 0 when done, 1 on failure, 2 for wrong usage.
+// run returns the exit code: 0 when done, 1 on failure, 2 for wrong usage, and
+// 3 for a limit that is exceeded.
 func run(ctx context.Context, app *cli.App, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	app.Reader, app.Writer, app.ErrWriter = stdin, stdout, stderr
 	args, err := flagsFirst(app, args)
@@ -41,6 +43,9 @@ func run(ctx context.Context, app *cli.App, args []string, stdin io.Reader, stdo
 	}
 	for line := range strings.Lines(err.Error()) {
 		fmt.Fprintln(stderr, "klog2otel:", term.Safe(strings.TrimSuffix(line, "\n")))
+	}
+	if errors.Is(err, gate.ErrExceeded) {
+		return 3
 	}
 	_, wrongUsage := errors.AsType[usageError](err)
 	if _, noHelpTopic := errors.AsType[cli.ExitCoder](err); !wrongUsage && !noHelpTopic {

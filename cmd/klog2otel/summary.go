@@ -1,12 +1,16 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
 
 	"github.com/urfave/cli/v2"
 	"go.opentelemetry.io/otel/attribute"
 
 	"github.com/klog2otel/klog2otel/internal/analysis/findings"
+	"github.com/klog2otel/klog2otel/internal/analysis/gate"
+	"github.com/klog2otel/klog2otel/internal/analysis/load"
 	"github.com/klog2otel/klog2otel/internal/analysis/stats"
 	"github.com/klog2otel/klog2otel/internal/pipeline/filter"
 	"github.com/klog2otel/klog2otel/internal/render/view"
@@ -24,7 +28,7 @@ func summaryCommand() *cli.Command {
 		Flags: batchFlags(
 			&cli.StringFlag{Name: "by", DefaultText: "the operation", Usage: "group by the attribute `KEY`, such as namespace, user.name or k8s.pod.name"},
 			&cli.IntFlag{Name: "top", DefaultText: "what fits a screen", Usage: "list `N` rows in each table; 0 is all"},
-			formatFlag(),
+			formatFlag(), failIfFlag(),
 		),
 		Action: summary,
 	}
@@ -34,10 +38,16 @@ func summaryCommand() *cli.Command {
 type summaryResult struct {
 	*findings.Diagnosis
 	*stats.Summary
+	Traffic *load.Summary `json:"load,omitempty"`
+	Limits  []gate.Result `json:"limits,omitempty"`
 }
 
 func summary(c *cli.Context) error {
 	if err := checkFormat(c); err != nil {
+		return err
+	}
+	limits, err := limitsOf(c)
+	if err != nil {
 		return err
 	}
 	long, short, slowest := 5, 3, 10
@@ -53,23 +63,31 @@ func summary(c *cli.Context) error {
 	tuneGC(favourSpeed)
 	r.NoIDs = true
 	found := r.collectFindings()
+	traffic, g := r.collectLoad(limits)
 	collector := stats.Collector{By: attribute.Key(c.String("by")), Slowest: slowest}
 	by := filter.KeySearch{Key: collector.By}
 	for t := range r.traces() {
 		by.See(t)
 		collector.Add(t)
 	}
-	// With a key that no span has, "No slow requests" would be a false all-clear.
-	if r.aborted() != nil || !r.Counts.Known() || r.Counts.Chosen == 0 && r.Filter.LacksKey() && c.String("format") != "json" {
+	if r.aborted() != nil || !r.Counts.Known() {
 		return r.verdict()
 	}
 	d := found.Diagnose(r.zone)
 	s := collector.Summary(d.Events.Bursts(), r.zone)
-	if err := printResult(c, &summaryResult{d, s}, view.Summary(s, long, short)); err != nil {
+	all := traffic.Summary(d.Onset(), r.zone)
+	judged := g.Judge(all, d.Findings)
+	// With a key that no span has, "No slow requests" would be a false all-clear.
+	if r.Counts.Chosen == 0 && r.Filter.LacksKey() && c.String("format") != "json" {
+		return cmp.Or(r.verdict(), gate.Err(judged))
+	}
+	document := slices.Concat(
+		view.Summary(s, long, short), view.Load(all, long, short), view.Document{view.Limits(judged)})
+	if err := printResult(c, &summaryResult{d, s, all, judged}, document); err != nil {
 		return err
 	}
 	if miss := by.Miss(); miss != "" {
 		fmt.Fprintln(r.stderr, miss)
 	}
-	return r.verdict()
+	return cmp.Or(r.verdict(), gate.Err(judged))
 }

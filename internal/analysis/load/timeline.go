@@ -172,13 +172,9 @@ func (t *Timeline) compact() {
 	}
 }
 
-// chosen prefers the audit log, which names users, unless its policy left out much.
 func (t *Timeline) chosen() *timelineLog {
 	t.compact()
-	if audit, lines := &t.logs[evidence.AuditLog], &t.logs[evidence.HTTPLines]; 3*audit.requests < 2*lines.requests {
-		return lines
-	}
-	return &t.logs[evidence.AuditLog]
+	return &t.logs[preferred(t.logs[evidence.AuditLog].requests, t.logs[evidence.HTTPLines].requests)]
 }
 
 // IsEmpty reports whether the logs had no account of all traffic.

@@ -104,7 +104,10 @@ func comparison(operator, limit string) (func(string) bool, error) {
 
 func (c *Condition) holds(t *spans.Trace) bool {
 	c.search.See(t)
-	values := kube.Spellings(t, c.search.Key)
+	return c.holdsOf(kube.Spellings(t, c.search.Key))
+}
+
+func (c *Condition) holdsOf(values []string) bool {
 	fits := slices.ContainsFunc(values, c.fits)
 	if c.hasFitted = c.hasFitted || fits; !c.hasFitted {
 		for _, value := range values {

@@ -1,0 +1,36 @@
+package main
+
+import (
+	"github.com/urfave/cli/v2"
+
+	"github.com/klog2otel/klog2otel/internal/analysis/gate"
+	"github.com/klog2otel/klog2otel/internal/analysis/load"
+	"github.com/klog2otel/klog2otel/internal/pipeline/engine"
+)
+
+func failIfFlag() cli.Flag {
+	return &cli.StringSliceFlag{
+		Name:  "fail-if",
+		Usage: "exit with 3 if `LIMIT` is exceeded, such as 'p99>1s'; also on p50, max, slow, errors and findings",
+	}
+}
+
+// limitsOf reads --fail-if, before any log is read.
+func limitsOf(c *cli.Context) (limits []gate.Limit, err error) {
+	for _, text := range c.StringSlice("fail-if") {
+		limit, err := gate.Parse(text)
+		if err != nil {
+			return nil, flagError("fail-if", err)
+		}
+		limits = append(limits, limit)
+	}
+	return limits, nil
+}
+
+// collectLoad counts all traffic, and holds the traces to some limits.
+func (r *reading) collectLoad(limits []gate.Limit) (*load.Collector, *gate.Gate) {
+	traffic, g := &load.Collector{Filter: r.Filter}, &gate.Gate{Limits: limits, Filter: r.Filter}
+	r.Observer = r.Observer.And(engine.Observer{Trace: traffic.AddTrace, Traffic: traffic.Add})
+	r.Observer = r.Observer.And(engine.Observer{Trace: g.AddTrace})
+	return traffic, g
+}
