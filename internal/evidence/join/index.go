@@ -1,6 +1,7 @@
 package join
 
 import (
+	"hash/maphash"
 	"slices"
 	"sort"
 	"time"
@@ -9,17 +10,18 @@ import (
 // An index lists entries by a name, in the order that they ended.
 type index map[key][]*entry
 
-type key struct {
-	shelf         shelf
-	cluster, name string
-}
+// A key is a hash of a shelf, a cluster and a name.
+type key uint64
+
+var keySeed = maphash.MakeSeed()
 
 // keyFor keeps clusters apart, except by audit-id, which no two share.
 func keyFor(e *entry, shelf shelf, name string) key {
-	if shelf == blocksByID || shelf == accountsByID {
-		return key{shelf: shelf, name: name}
+	k := maphash.String(keySeed, name) + uint64(shelf)
+	if e.Cluster != "" && shelf != blocksByID && shelf != accountsByID {
+		k += 31 * maphash.String(keySeed, e.Cluster)
 	}
-	return key{shelf, e.Cluster, name}
+	return key(k)
 }
 
 // A shelf says what is listed, and by which name.

@@ -57,6 +57,7 @@ type Joiner struct {
 	index        index
 	storageKinds []evidence.Kind // that have been seen
 	bytes        int
+	added        int
 }
 
 // Counts say what a Joiner has done.
@@ -93,7 +94,9 @@ type entry struct {
 	start, end time.Duration // since 1970
 	since      time.Time     // of the first Release after it came
 	uses       []evidence.Extent
-	keys       []key // under which it is indexed
+	serial     int
+	keys       []key  // under which it is indexed
+	room       [3]key // for keys
 	weight     int
 	taken      bool // by a trace, so no other can have it
 
@@ -106,13 +109,17 @@ func sinceEpoch(t time.Time) time.Duration { return time.Duration(t.UnixNano()) 
 
 // use notes that what becomes of e depends on other.
 func (e *entry) use(other *entry) {
-	for _, extent := range append([]evidence.Extent{other.Extent}, other.uses...) {
-		i := slices.IndexFunc(e.uses, func(x evidence.Extent) bool { return x.Stream == extent.Stream })
-		if i < 0 {
-			e.uses = append(e.uses, extent)
-		} else {
-			e.uses[i].First, e.uses[i].Last = min(e.uses[i].First, extent.First), max(e.uses[i].Last, extent.Last)
-		}
+	e.useExtent(other.Extent)
+	for _, extent := range other.uses {
+		e.useExtent(extent)
+	}
+}
+
+func (e *entry) useExtent(extent evidence.Extent) {
+	if i := slices.IndexFunc(e.uses, func(x evidence.Extent) bool { return x.Stream == extent.Stream }); i >= 0 {
+		e.uses[i].First, e.uses[i].Last = min(e.uses[i].First, extent.First), max(e.uses[i].Last, extent.Last)
+	} else {
+		e.uses = append(e.uses, extent)
 	}
 }
 
@@ -123,7 +130,8 @@ func (j *Joiner) Add(item evidence.Item) {
 	}
 	e := &entry{Entry: item.Entry(), op: item.Operation, request: item.Request, event: item.Event}
 	e.start, e.end, e.weight = sinceEpoch(e.Start), sinceEpoch(e.End), weightOf(item)
-	j.bytes += e.weight
+	e.serial, e.keys = j.added, e.room[:0]
+	j.added, j.bytes = j.added+1, j.bytes+e.weight
 	j.unseen = append(j.unseen, e)
 	switch {
 	case e.event != nil:
@@ -164,12 +172,15 @@ type Wait struct {
 // Release makes traces of, or forgets, the evidence that has waited long
 // enough. Each queue stops at the first for which ripe says no.
 func (j *Joiner) Release(now time.Time, ripe func(Wait) bool) {
+	j.release(now, func(e *entry, wait time.Duration) bool { return ripe(Wait{e.Start, e.End, wait, e.since}) })
+}
+
+func (j *Joiner) release(now time.Time, over func(e *entry, wait time.Duration) bool) {
 	for _, e := range j.unseen {
 		e.since = now
 	}
 	clear(j.unseen)
 	j.unseen = j.unseen[:0]
-	over := func(e *entry, wait time.Duration) bool { return ripe(Wait{e.Start, e.End, wait, e.since}) }
 
 	j.releaseLanes(over)
 	for len(j.unpaired) > 0 && over(j.unpaired[0], Settle) {
@@ -188,37 +199,39 @@ func (j *Joiner) Release(now time.Time, ripe func(Wait) bool) {
 
 func (j *Joiner) queues() [][]*entry { return [][]*entry{j.unpaired, j.short, j.long, j.events} }
 
-// Shed releases the evidence that is furthest from the time at, until at most
-// that many bytes are held. Logs may run backwards, so furthest is not earliest.
+// Shed releases the evidence that is long past its wait, as seen from the time
+// at, and then more until at most that many bytes are held. The furthest from at
+// goes first: logs may run backwards, so that need not be the earliest.
 func (j *Joiner) Shed(now, at time.Time, bytes int) {
-	distance := func(end time.Time) time.Duration { return at.Sub(end).Abs() }
-	var furthest time.Duration
-	release := func(over func(Wait) bool) {
-		j.releaseLanes(func(e *entry, wait time.Duration) bool { return over(Wait{End: e.End, For: wait}) })
-		for _, queue := range j.queues() {
-			slices.SortStableFunc(queue, func(a, b *entry) int { return cmp.Compare(distance(b.End), distance(a.End)) })
-		}
-		j.Release(now, over)
+	from := sinceEpoch(at)
+	release := func(over func(distance, wait time.Duration) bool) {
+		ripe := func(e *entry, wait time.Duration) bool { return over((e.end - from).Abs(), wait) }
+		j.releaseLanes(ripe)
+		j.sortQueues(func(e *entry) time.Duration { return -(e.end - from).Abs() })
+		j.release(now, ripe)
 	}
-	for _, e := range slices.Concat(j.queues()...) {
-		furthest = max(furthest, distance(e.End))
-	}
-	for spare := furthest / 2; j.bytes > bytes && spare > Reach; spare /= 2 {
-		release(func(w Wait) bool { return distance(w.End) > w.For+spare })
+	release(func(distance, wait time.Duration) bool { return distance > wait+LongWait })
+	for spare := LongWait / 4; j.bytes > bytes && spare > Reach; spare /= 4 {
+		release(func(distance, wait time.Duration) bool { return distance > wait+spare })
 	}
 	// Only now is anything given less than its wait.
 	for haste := time.Duration(1); j.bytes > bytes; haste *= 4 {
-		release(func(w Wait) bool { return distance(w.End) >= w.For/haste })
+		release(func(distance, wait time.Duration) bool { return distance >= wait/haste })
+	}
+}
+
+func (j *Joiner) sortQueues(by func(*entry) time.Duration) {
+	for _, queue := range j.queues() {
+		slices.SortFunc(queue, func(a, b *entry) int { return cmp.Or(cmp.Compare(by(a), by(b)), a.serial-b.serial) })
 	}
 }
 
 // Close releases all that is held, in the order that it ended.
 func (j *Joiner) Close() {
-	j.releaseLanes(func(*entry, time.Duration) bool { return true })
-	for _, queue := range j.queues() {
-		slices.SortStableFunc(queue, func(a, b *entry) int { return cmp.Compare(a.end, b.end) })
-	}
-	j.Release(time.Time{}, func(Wait) bool { return true })
+	all := func(*entry, time.Duration) bool { return true }
+	j.releaseLanes(all)
+	j.sortQueues(func(e *entry) time.Duration { return e.end })
+	j.release(time.Time{}, all)
 }
 
 // CloseStream releases all that is held from one stream.

@@ -89,6 +89,9 @@ func (r *Reader) auditStage(l *unwrap.Line, e *auditEvent) {
 	annotations := e.annotations.Text()
 	a.took, a.userAgent, a.failedOpen = max(0, ended.Sub(received)), e.userAgent.Text(), firstFailedOpen(annotations)
 	a.user = fields.Member(e.user.Text(), "username").Text()
+	if spelled := e.ended.Text(); strings.HasSuffix(spelled, "Z") {
+		r.skimmer.note(&entry, spelled[:len("2026-12-25T16:38:")])
+	}
 
 	if request := r.count(l, &entry, &a); request != nil {
 		if addresses := fields.Elements(e.addresses.Text()); len(addresses) > 0 {
@@ -149,11 +152,11 @@ func gkePath(resource string) string {
 }
 
 func firstFailedOpen(annotations string) string {
-	at := strings.Index(annotations, `"failed-open.`)
-	if at < 0 {
+	c := cursor{annotations}
+	if c.seek(`"failed-open.`, len(`"`)); c.rest == "" {
 		return ""
 	}
-	members, _ := fields.AppendObject(nil, "{"+annotations[at:])
+	members, _ := fields.AppendObject(nil, "{"+c.rest)
 	if len(members) == 0 {
 		return ""
 	}
@@ -167,7 +170,7 @@ func (r *Reader) foundAudited(request *evidence.Request, annotations string) {
 		key := strings.ReplaceAll(member.Key, `\/`, "/")
 		switch name, isFigure := strings.CutPrefix(key, latencyPrefix); {
 		case isFigure:
-			setFigure(request, name, key, member.Text())
+			r.setFigure(request, name, key, member.Text())
 		case strings.HasPrefix(key, "mutation.webhook."):
 			if webhook := fields.Member(member.Text(), "webhook").Text(); !slices.Contains(request.Mutators, webhook) {
 				request.Mutators = append(request.Mutators, keep(webhook))
@@ -181,8 +184,8 @@ func (r *Reader) foundAudited(request *evidence.Request, annotations string) {
 	r.foundRequest(request)
 }
 
-func setFigure(request *evidence.Request, name, key, value string) {
-	f, length := &request.Figures, addDetail(request, key, value)
+func (r *Reader) setFigure(request *evidence.Request, name, key, value string) {
+	f, length := &request.Figures, r.addDetail(request, key, value)
 	switch name {
 	case "authentication":
 		f.Authentication, f.CoverFilters = f.Authentication+length, true // it was the last to be added

@@ -38,6 +38,11 @@ func (r *Reader) httpLine(l *unwrap.Line) {
 		userAgent: cmp.Or(list.Text("userAgent"), list.Text("UserAgent")), took: parseDuration(list.Text("latency")),
 	}
 	a.status, _ = strconv.Atoi(cmp.Or(list.Text("resp"), "0"))
+	if l.Form == unwrap.Klog {
+		r.skimmer.note(&entry, l.Text[:len("I1225 16:38:")])
+	} else {
+		r.skimmer.note(&entry, "")
+	}
 	request := r.count(l, &entry, &a)
 	if request == nil {
 		return
@@ -48,7 +53,7 @@ func (r *Reader) httpLine(l *unwrap.Line) {
 		if !strings.HasPrefix(field.Key, "fl_") && field.Key != "apf_pl" && field.Key != "apf_fs" {
 			continue
 		}
-		switch f, length := &request.Figures, addDetail(request, field.Key, field.Text()); field.Key {
+		switch f, length := &request.Figures, r.addDetail(request, field.Key, field.Text()); field.Key {
 		case "fl_authentication", "fl_impersonation", "fl_constrainedimpersonation":
 			f.Authentication += length
 		case "fl_priorityandfairness":

@@ -9,6 +9,7 @@ import (
 	"cmp"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	"github.com/cespare/xxhash/v2"
 
@@ -48,10 +49,15 @@ type Reader struct {
 	// Traffic's.
 	KeepText, Samples bool
 
-	last    evidence.Entry // the last line that had a time
-	traffic *evidence.Traffic
-	shapes  map[shapeKey]*evidence.Shape
+	last       evidence.Entry // the last line that had a time
+	traffic    *evidence.Traffic
+	lastRun    int // how many samples it had
+	shapes     map[uint64]*evidence.Shape
+	skimmer    skimmer
+	detailKeys []string
+
 	members fields.List // reused
+	uri     []byte      // reused
 }
 
 // Read takes a line that has one of the Markers.
@@ -118,13 +124,16 @@ const maxText = 4 << 10
 
 // keep returns a copy of text that is fit to store and to send.
 func keep(text string) string {
-	return strings.Clone(strings.ToValidUTF8(text[:min(len(text), maxText)], "\uFFFD"))
+	if text = text[:min(len(text), maxText)]; utf8.ValidString(text) {
+		return strings.Clone(text)
+	}
+	return strings.ToValidUTF8(text, "\uFFFD")
 }
 
 // keyOf returns what is the same for every copy of a line, in any wrapper.
 func keyOf(at time.Time, texts ...string) uint64 {
 	// Not the year, which may be a guess.
-	key := uint64(at.UnixMicro() % (24 * time.Hour).Microseconds())
+	key := uint64(at.UnixMicro() % int64(24*time.Hour/time.Microsecond))
 	for _, text := range texts {
 		key = key*0x9E3779B97F4A7C15 + xxhash.Sum64String(text)
 	}

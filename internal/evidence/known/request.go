@@ -2,6 +2,7 @@ package known
 
 import (
 	"cmp"
+	"hash/maphash"
 	"net/url"
 	"slices"
 	"strings"
@@ -23,22 +24,25 @@ type account struct {
 	took                                       time.Duration
 }
 
+func (a *account) isNotable() bool {
+	return a.took >= evidence.Slow || a.status >= 500 || a.status == 429
+}
+
 // count adds a request to the traffic. If it was slow or failed, count returns
-// it, for the caller to finish and hand on.
+// it, for the caller to finish and hand on. Only then does it need the line.
 func (r *Reader) count(l *unwrap.Line, e *evidence.Entry, a *account) *evidence.Request {
 	t := r.trafficFor(e, a.log)
 	t.Requests++
 	t.End, t.Last = e.End, e.Last
-	notable := a.took >= evidence.Slow || a.status >= 500 || a.status == 429
-	if !notable && !r.Samples {
+	if !a.isNotable() && !r.Samples {
 		return nil
 	}
 
 	path, query := splitURI(a.uri)
 	target := kube.ParseTarget(path)
-	shape, key := r.shapeOf(a, path, query, target), keyOf(e.End, a.id, a.uri)+uint64(a.log)
+	shape, key := r.shapeOf(a, path, query, target), keyOf(e.End, cmp.Or(a.id, a.uri))+uint64(a.log)
 	if r.Samples {
-		sample := evidence.Sample{Shape: shape, End: e.End.UnixMicro(), Took: a.took, Status: a.status, Line: l.Line, Key: key}
+		sample := evidence.Sample{Shape: shape, End: e.End.UnixMicro(), Took: a.took, Status: a.status, Line: e.Line, Key: key}
 		if a.status == 409 {
 			sample.Name = keep(target.Name)
 		}
@@ -77,6 +81,9 @@ func (r *Reader) trafficFor(e *evidence.Entry, log evidence.Log) *evidence.Traff
 	}
 	if r.traffic == nil {
 		r.traffic = &evidence.Traffic{Entry: *e, Log: log}
+		if r.Samples {
+			r.traffic.Samples = make([]evidence.Sample, 0, min(r.lastRun+r.lastRun/8, maxRun))
+		}
 	}
 	return r.traffic
 }
@@ -84,7 +91,7 @@ func (r *Reader) trafficFor(e *evidence.Entry, log evidence.Log) *evidence.Traff
 // Flush hands on the traffic that has been counted so far.
 func (r *Reader) Flush() {
 	if t := r.traffic; t != nil {
-		r.traffic = nil
+		r.traffic, r.lastRun = nil, len(t.Samples)
 		r.Found(evidence.Item{Traffic: t})
 	}
 }
@@ -92,6 +99,9 @@ func (r *Reader) Flush() {
 // splitURI decodes the path, as a block prints it.
 func splitURI(uri string) (path, query string) {
 	path, query, _ = strings.Cut(uri, "?")
+	if strings.IndexByte(path, '%') < 0 {
+		return path, query
+	}
 	if decoded, err := url.PathUnescape(path); err == nil {
 		path = decoded
 	}
@@ -110,41 +120,55 @@ func parameter(query, name string) string {
 
 func isTrue(value string) bool { return value == "1" || strings.EqualFold(value, "true") }
 
-// A shapeKey is a Shape with no Operation, whose strings may be a line's.
-type shapeKey evidence.Shape
+var shapeSeed = maphash.MakeSeed()
 
+// shapeOf returns the shared shape of a request.
 func (r *Reader) shapeOf(a *account, path, query string, target kube.Target) *evidence.Shape {
-	key := shapeKey{
-		Client: kube.Client(a.userAgent), User: a.user, Verb: verbOf(a.verb, query, target), FailedOpen: a.failedOpen,
+	shape := evidence.Shape{
+		User: a.user, Verb: verbOf(a.verb, query, target), FailedOpen: a.failedOpen,
 		Group: target.Group, Resource: target.Resource, Subresource: target.Subresource, Namespace: target.Namespace,
 	}
 	// The query says whether a log was followed, so its length need not.
-	key.IsLongRunning = target.IsLongRunning(key.Verb, 0) || strings.HasPrefix(path, "/debug/pprof/") ||
+	shape.IsLongRunning = target.IsLongRunning(shape.Verb, 0) || strings.HasPrefix(path, "/debug/pprof/") ||
 		target.Subresource == "log" && isTrue(parameter(query, "follow"))
-	key.IsProbe = strings.HasPrefix(path, "/healthz") || strings.HasPrefix(path, "/readyz") || strings.HasPrefix(path, "/livez")
-	if key.Verb == "list" {
-		key.describeList(query)
+	shape.IsProbe = strings.HasPrefix(path, "/healthz") || strings.HasPrefix(path, "/readyz") ||
+		strings.HasPrefix(path, "/livez")
+	if shape.Verb == "list" {
+		describeList(&shape, query)
 	}
-	if shape := r.shapes[key]; shape != nil {
-		return shape
+
+	texts := [...]*string{
+		&shape.User, &shape.Verb, &shape.FailedOpen, &shape.Group, &shape.Resource, &shape.Subresource, &shape.Namespace,
+	}
+	key := maphash.String(shapeSeed, a.userAgent) + uint64(shape.ServedBy)
+	for _, flag := range [...]bool{shape.IsLongRunning, shape.IsProbe, shape.NoLimit, shape.Selects} {
+		if key *= 5; flag {
+			key++
+		}
+	}
+	for _, text := range texts {
+		if key *= 0x9E3779B97F4A7C15; *text != "" {
+			key += maphash.String(shapeSeed, *text)
+		}
+	}
+	if known := r.shapes[key]; known != nil {
+		return known
 	}
 
 	const maxShapes = 4096
 	if r.shapes == nil || len(r.shapes) == maxShapes {
-		r.shapes = map[shapeKey]*evidence.Shape{}
+		r.shapes = map[uint64]*evidence.Shape{}
 	}
-	for _, text := range [...]*string{
-		&key.Client, &key.User, &key.Verb, &key.FailedOpen, &key.Group, &key.Resource, &key.Subresource, &key.Namespace,
-	} {
+	for _, text := range texts {
 		*text = keep(*text)
 	}
-	shape := evidence.Shape(key)
-	shape.Operation = kube.Target{Resource: key.Resource, Subresource: key.Subresource}.Title(handlerOf(key.Verb))
-	r.shapes[key] = &shape
-	return &shape
+	shape.Client = keep(kube.Client(a.userAgent))
+	shape.Operation = kube.Target{Resource: shape.Resource, Subresource: shape.Subresource}.Title(handlerOf(shape.Verb))
+	r.shapes[key] = new(shape)
+	return r.shapes[key]
 }
 
-func (k *shapeKey) describeList(query string) {
+func describeList(k *evidence.Shape, query string) {
 	version, limit := parameter(query, "resourceVersion"), parameter(query, "limit")
 	limited, match := limit != "" && limit != "0", parameter(query, "resourceVersionMatch")
 	k.NoLimit = !limited || version == "0" // the cache ignores the limit
@@ -164,7 +188,7 @@ func (k *shapeKey) describeList(query string) {
 func verbOf(verb, query string, target kube.Target) string {
 	collection := target.Resource != "" && target.Name == ""
 	switch {
-	case target.Resource == "":
+	case target.Resource == "", verb == "" || verb[0] > 'Z':
 	case verb == "WATCH", (verb == "GET" || verb == "LIST") && isTrue(parameter(query, "watch")):
 		return "watch"
 	case verb == "LIST", verb == "GET" && collection:
@@ -179,6 +203,11 @@ func verbOf(verb, query string, target kube.Target) string {
 		return "patch"
 	case verb == "DELETE" && collection:
 		return "deletecollection"
+	case verb == "DELETE":
+		return "delete"
+	}
+	if verb == "GET" { // which need not be spelled anew
+		return "get"
 	}
 	return strings.ToLower(verb)
 }
@@ -199,10 +228,18 @@ func handlerOf(verb string) string {
 }
 
 // addDetail keeps a value under the log's own key, and returns it as a length.
-func addDetail(request *evidence.Request, key, value string) time.Duration {
-	const maxDetails = 32
+func (r *Reader) addDetail(request *evidence.Request, key, value string) time.Duration {
+	const maxDetails, usual = 32, 10
 	if value != "" && len(request.Details) < maxDetails {
-		request.Details = append(request.Details, attribute.String(keep(key), keep(value)))
+		i := slices.Index(r.detailKeys, key)
+		if i < 0 { // the same few come again and again
+			r.detailKeys = append(r.detailKeys[:min(len(r.detailKeys), maxDetails)], keep(key))
+			i = len(r.detailKeys) - 1
+		}
+		if request.Details == nil {
+			request.Details = make([]attribute.KeyValue, 0, usual)
+		}
+		request.Details = append(request.Details, attribute.String(r.detailKeys[i], keep(value)))
 	}
-	return min(parseDuration(cmp.Or(value, "0")), request.End.Sub(request.Start))
+	return min(parseDuration(value), request.End.Sub(request.Start))
 }

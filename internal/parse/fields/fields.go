@@ -26,12 +26,33 @@ func (f Field) Text() string {
 	case strings.IndexByte(raw, '\\') < 0:
 		return raw[1 : len(raw)-1]
 	}
+	if text, ok := dropBackslashes(raw[1 : len(raw)-1]); ok {
+		return text
+	}
 	// Go's escapes are JSON's, but for "\/" and surrogate pairs.
 	text, err := strconv.Unquote(raw)
 	if err != nil && json.Unmarshal([]byte(raw), &text) != nil {
 		return raw[1 : len(raw)-1]
 	}
 	return text
+}
+
+// dropBackslashes decodes the commonest strings, which escape only quotation
+// marks and backslashes, several times as fast as strconv does.
+func dropBackslashes(text string) (string, bool) {
+	var out strings.Builder
+	out.Grow(len(text))
+	for {
+		plain, rest, found := strings.Cut(text, `\`)
+		if out.WriteString(plain); !found {
+			return out.String(), true
+		}
+		if rest == "" || rest[0] != '"' && rest[0] != '\\' {
+			return "", false
+		}
+		out.WriteByte(rest[0])
+		text = rest[1:]
+	}
 }
 
 // A List holds fields in the order of the line.

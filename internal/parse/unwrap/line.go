@@ -49,7 +49,6 @@ const (
 
 // Time returns the time that the line's own header gives.
 func (l *Line) Time() (time.Time, Precision) {
-	var o Origin
 	switch l.Form {
 	case Klog:
 		clock, _ := block.ParseClock(l.Text[len("E1225 "):])
@@ -71,8 +70,8 @@ func (l *Line) Time() (time.Time, Precision) {
 		if at, precision := ParseTime(text); precision != NoTime {
 			return at, precision
 		}
-		if o.readEpoch(text); !o.Stamp.IsZero() {
-			return o.Stamp, Absolute
+		if at := ParseEpoch(text); !at.IsZero() {
+			return at, Absolute
 		}
 	}
 	return time.Time{}, NoTime

@@ -144,16 +144,22 @@ func (o *Origin) readStamp(word string) bool {
 	return precision == Absolute
 }
 
-// readEpoch takes a Unix time in seconds or any finer unit.
 func (o *Origin) readEpoch(word string) {
+	if stamp := ParseEpoch(word); !stamp.IsZero() {
+		o.Stamp = stamp
+	}
+}
+
+// ParseEpoch reads a Unix time in seconds or any finer unit, or returns zero.
+func ParseEpoch(word string) time.Time {
 	seconds, err := strconv.ParseFloat(word, 64)
 	if err != nil || math.IsNaN(seconds) || seconds < 1e9 || seconds > 1e19 {
-		return
+		return time.Time{}
 	}
 	for seconds > 1e11 {
 		seconds /= 1000
 	}
-	o.Stamp = time.UnixMicro(int64(seconds * 1e6))
+	return time.UnixMicro(int64(seconds * 1e6))
 }
 
 // readRecord learns from the text on both sides of a string, as far as the

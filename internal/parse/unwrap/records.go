@@ -3,6 +3,7 @@ package unwrap
 import (
 	"bytes"
 	"time"
+	"unsafe"
 
 	"github.com/klog2otel/klog2otel/internal/source"
 )
@@ -35,6 +36,8 @@ type Records struct {
 	finders []finder
 	found   []int // for each finder, its next find in the bytes being written
 	emit    func(Record)
+	skim    func(text string, origin *Origin) bool // see [Config]
+	skimmed Origin                                 // a field, to spare an allocation
 
 	// wantAll makes every record count as found.
 	wantAll bool
@@ -75,7 +78,7 @@ func (r *Records) Write(p []byte) (int, error) {
 		if r.line.open || n >= maxRecord {
 			r.line.add(Record{Text: line, Position: r.at}, r.offer)
 			r.endLine()
-		} else {
+		} else if !r.skimLine(line) {
 			if next < from {
 				next = r.nextFind(p, from)
 			}
@@ -89,6 +92,22 @@ func (r *Records) Write(p []byte) (int, error) {
 	}
 	r.written += int64(len(p))
 	return len(p), nil
+}
+
+// skimLine offers a program's whole line, bare or in CRI's frame, to be skimmed.
+func (r *Records) skimLine(line []byte) bool {
+	const shortest = 100
+	if len(line) < shortest || r.skim == nil || r.busy() {
+		return false
+	}
+	if line[4] == '-' {
+		f, framed := parseCRI(line)
+		if line = f.text; !framed || f.partial || len(line) < shortest {
+			return false
+		}
+	}
+	r.skimmed.Position, r.skimmed.Process = r.at, r.process
+	return r.skim(unsafe.String(&line[0], len(line)), &r.skimmed)
 }
 
 // busy reports whether the next line matters even if nothing is found in it.

@@ -48,12 +48,16 @@ type Config struct {
 	// Keys mark a JSON object as a program's own line, as "msg" does.
 	Keys []string
 	Line func(*Line)
+	// Skim, if not nil, sees lines that have no wrapper before they are searched.
+	// If it returns true, the line is done with. It must keep neither argument.
+	Skim func(text string, origin *Origin) bool
 }
 
 // NewScanner returns a Scanner that is ready for Write.
 func NewScanner(config Config) *Scanner {
 	s := &Scanner{config: config}
 	s.Records = newRecords(s.record, findPiece, config.Markers.withNumberless().find)
+	s.skim = config.Skim
 	return s
 }
 

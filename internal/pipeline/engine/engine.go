@@ -57,6 +57,7 @@ type Engine struct {
 
 	counts     Counts
 	joiner     *join.Joiner
+	shedAt     int // bytes, once MaxBytes has been reached
 	coverage   coverage
 	calendar   calendar
 	seen       recent
@@ -179,10 +180,14 @@ func (e *Engine) takeDated(item evidence.Item) {
 			return entry.End.Sub(w.End) > w.For || isPrompt && w.Start.Sub(entry.End) > w.For
 		})
 	}
-	if limit := cmp.Or(e.MaxBytes, DefaultMaxBytes); j.Bytes() > limit {
+	if limit := cmp.Or(e.MaxBytes, DefaultMaxBytes); j.Bytes() > cmp.Or(e.shedAt, limit) {
 		e.coverage.shedding = true
-		j.Shed(e.now, entry.End, limit/2)
+		j.Shed(e.now, entry.End, limit*2/3)
 		e.coverage.shedding = false
+		// Logs that do not fit must be in order, so no more is held than that needs.
+		if e.Mode == Finite {
+			e.shedAt = min(j.Bytes()*3/2+1<<20, limit)
+		}
 	}
 }
 

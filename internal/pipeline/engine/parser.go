@@ -76,6 +76,7 @@ func NewParser(stream int, options Options, found func(Draft)) *Parser {
 	}
 	p.scanner = unwrap.NewScanner(unwrap.Config{
 		Piece: p.assembler.Add, Markers: known.Markers, Keys: known.Keys, Line: p.lines.Read,
+		Skim: p.lines.Skim,
 	})
 	return p
 }
