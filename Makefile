@@ -75,7 +75,9 @@ bench: build
 	go run ./internal/testing/bench $(ARGS)
 
 fuzz:
-	for target in FuzzWrappers FuzzGrammar; do go test ./convert -run=- -fuzz=$$target -fuzztime=$(FUZZTIME) -fuzzminimizetime=20x || exit; done
+	git grep -o '^func Fuzz[A-Za-z]*' -- '*_test.go' | while IFS=': ' read -r file _ target; do \
+		go test ./$$(dirname $$file) -run=- -fuzz=$$target -fuzztime=$(FUZZTIME) -fuzzminimizetime=20x || exit; \
+	done
 
 clean:
 	rm -rf $(TOOLS) dist

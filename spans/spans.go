@@ -6,6 +6,7 @@ package spans
 
 import (
 	"iter"
+	"slices"
 	"time"
 
 	"go.opentelemetry.io/otel/attribute"
@@ -59,7 +60,14 @@ type Event struct {
 // IsRequest reports whether a client asked for the work. Anything else is
 // background work: a controller's, etcd's or the API server's own.
 func (t *Trace) IsRequest() bool {
-	return t.Root.Kind == trace.SpanKindServer && t.Root.Attribute(KeyMethod).Type() != attribute.EMPTY
+	if t.Root.Kind == trace.SpanKindServer {
+		for _, kv := range slices.Backward(t.Root.Attributes) { // a block has its method last
+			if kv.Key == KeyMethod {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 // Failed reports whether the work failed as a whole. A request that went on

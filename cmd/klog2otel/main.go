@@ -100,7 +100,7 @@ func newApp() *cli.App {
 // How far the heap grows between collections, in percent.
 const (
 	favourMemory = 50 // where a receiver or a log sets the pace
-	favourSpeed  = 150
+	favourSpeed  = 100
 )
 
 // tuneGC gives way to a GOGC that the user has set.

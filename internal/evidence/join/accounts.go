@@ -24,6 +24,7 @@ const (
 )
 
 func (j *Joiner) addAccount(e *entry) {
+	j.hasAccounts = true
 	if e.request.AuditID != "" {
 		j.index.add(e, accountsByID, e.request.AuditID)
 	}
@@ -110,7 +111,7 @@ func (j *Joiner) accountOf(e *entry, log evidence.Log, id, path, handler string)
 // claim finds the accounts of a request's block, once.
 func (j *Joiner) claim(e *entry) {
 	b := e.block
-	if b.claimed || !b.isRequest {
+	if b.claimed || !b.isRequest || !j.hasAccounts {
 		return
 	}
 	b.claimed = true

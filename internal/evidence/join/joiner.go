@@ -57,7 +57,10 @@ type Joiner struct {
 	index        index
 	storageKinds []evidence.Kind // that have been seen
 	bytes        int
-	added        int
+	// disorder is the furthest that one entry has ended before the last.
+	disorder, last time.Duration
+	hasAccounts    bool // or has had
+	added          int
 }
 
 // Counts say what a Joiner has done.
@@ -94,6 +97,7 @@ type entry struct {
 	start, end time.Duration // since 1970
 	since      time.Time     // of the first Release after it came
 	uses       []evidence.Extent
+	rank       time.Duration // while a queue is sorted
 	serial     int
 	keys       []key  // under which it is indexed
 	room       [3]key // for keys
@@ -133,6 +137,7 @@ func (j *Joiner) Add(item evidence.Item) {
 	e.serial, e.keys = j.added, e.room[:0]
 	j.added, j.bytes = j.added+1, j.bytes+e.weight
 	j.unseen = append(j.unseen, e)
+	j.disorder, j.last = max(j.disorder, j.last-e.end), e.end
 	switch {
 	case e.event != nil:
 		j.addEvent(e)
@@ -199,30 +204,44 @@ func (j *Joiner) release(now time.Time, over func(e *entry, wait time.Duration) 
 
 func (j *Joiner) queues() [][]*entry { return [][]*entry{j.unpaired, j.short, j.long, j.events} }
 
-// Shed releases the evidence that is long past its wait, as seen from the time
-// at, and then more until at most that many bytes are held. The furthest from at
-// goes first: logs may run backwards, so that need not be the earliest.
+// Shed releases the evidence whose wait is over, as seen from the time at, and
+// then more until at most that many bytes are held. The furthest from at goes
+// first: logs may run backwards, so that need not be the earliest.
 func (j *Joiner) Shed(now, at time.Time, bytes int) {
 	from := sinceEpoch(at)
-	release := func(over func(distance, wait time.Duration) bool) {
-		ripe := func(e *entry, wait time.Duration) bool { return over((e.end - from).Abs(), wait) }
-		j.releaseLanes(ripe)
-		j.sortQueues(func(e *entry) time.Duration { return -(e.end - from).Abs() })
-		j.release(now, ripe)
+	for _, queue := range [...]*[]*entry{&j.short, &j.long, &j.events} {
+		*queue = slices.DeleteFunc(*queue, func(e *entry) bool {
+			if e.taken {
+				j.forget(e)
+			}
+			return e.taken
+		})
 	}
-	release(func(distance, wait time.Duration) bool { return distance > wait+LongWait })
-	for spare := LongWait / 4; j.bytes > bytes && spare > Reach; spare /= 4 {
-		release(func(distance, wait time.Duration) bool { return distance > wait+spare })
+	j.sortQueues(func(e *entry) time.Duration { return -(e.end - from).Abs() })
+	release := func(wait func(time.Duration) time.Duration) {
+		j.release(now, func(e *entry, full time.Duration) bool { return (e.end - from).Abs() >= wait(full) })
 	}
-	// Only now is anything given less than its wait.
-	for haste := time.Duration(1); j.bytes > bytes; haste *= 4 {
-		release(func(distance, wait time.Duration) bool { return distance >= wait/haste })
+	// Allow for twice the disorder that the logs have shown.
+	release(func(full time.Duration) time.Duration { return full + min(Reach+2*j.disorder, LongWait) })
+	// Only under pressure is anything given less than its wait.
+	for haste := time.Duration(1); j.bytes > bytes; haste *= 2 {
+		release(func(full time.Duration) time.Duration {
+			return min(full, max(full/haste, Reach/max(1, haste/64)))
+		})
 	}
 }
 
 func (j *Joiner) sortQueues(by func(*entry) time.Duration) {
 	for _, queue := range j.queues() {
-		slices.SortFunc(queue, func(a, b *entry) int { return cmp.Or(cmp.Compare(by(a), by(b)), a.serial-b.serial) })
+		for _, e := range queue {
+			e.rank = by(e)
+		}
+		slices.SortFunc(queue, func(a, b *entry) int {
+			if a.rank != b.rank {
+				return cmp.Compare(a.rank, b.rank)
+			}
+			return a.serial - b.serial
+		})
 	}
 }
 
@@ -289,7 +308,7 @@ func (j *Joiner) forget(e *entry) {
 func (j *Joiner) take(e, other *entry) {
 	e.use(other)
 	other.taken = true
-	j.forget(other)
+	j.index.remove(other)
 }
 
 // horizon returns the latest end that evidence about e can have.

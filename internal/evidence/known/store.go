@@ -168,7 +168,7 @@ func storeSpan(name, kind, detail string) *spans.Span {
 	s := &spans.Span{Name: name, Kind: trace.SpanKindInternal}
 	room := 3 + strings.Count(detail, ";")
 	if kind == kube.KindOperation {
-		room += 3 // for the number, the key and how it was joined
+		room += 1 + min(len(detail), 2) // for the key, and for a trace its number and how it was joined
 	}
 	s.Attributes = append(make([]attribute.KeyValue, 0, room),
 		spans.KeyName.String(name), spans.KeyKind.String(kind), spans.KeyCause.String(string(spans.Etcd)))

@@ -25,6 +25,8 @@ type Record struct {
 	Text []byte
 	Position
 	Stamp time.Time // the container runtime's, if any
+	// unmarked says that the last of the finders is known to find nothing in it.
+	unmarked bool
 }
 
 // A finder returns an offset inside the first thing of interest in text, or -1.
@@ -83,7 +85,7 @@ func (r *Records) Write(p []byte) (int, error) {
 				next = r.nextFind(p, from)
 			}
 			if found := next < from+n; found || r.busy() || !isSelfContained(line) {
-				r.route(line, found)
+				r.route(line, found, r.found[len(r.found)-1] >= from+n)
 			}
 		}
 		from += n + 1
@@ -100,7 +102,7 @@ func (r *Records) skimLine(line []byte) bool {
 	if len(line) < shortest || r.skim == nil || r.busy() {
 		return false
 	}
-	if line[4] == '-' {
+	if line = bytes.TrimSuffix(line, []byte("\r")); line[4] == '-' {
 		f, framed := parseCRI(line)
 		if line = f.text; !framed || f.partial || len(line) < shortest {
 			return false
@@ -146,12 +148,12 @@ func (r *Records) endLine() {
 	if spilled {
 		r.offer(line)
 	} else {
-		r.route(line.Text, r.finds(line.Text))
+		r.route(line.Text, r.finds(line.Text), false)
 	}
 }
 
 // route takes one whole line.
-func (r *Records) route(line []byte, found bool) {
+func (r *Records) route(line []byte, found, unmarked bool) {
 	line = bytes.TrimSuffix(line, []byte("\r"))
 	if r.unbox(line) || (r.object.open || opensObject(line)) && r.gather(line, found) || r.readHeading(line) {
 		return
@@ -160,7 +162,7 @@ func (r *Records) route(line []byte, found bool) {
 	frame, framed := parseFrame(line)
 	if !framed {
 		if found {
-			r.emit(Record{Text: line, Position: r.at})
+			r.emit(Record{Text: line, Position: r.at, unmarked: unmarked})
 		}
 		return
 	}

@@ -108,6 +108,11 @@ func (s *Scanner) record(record Record) {
 	if record.Stamp.IsZero() {
 		s.origin.Stamp = s.stamp
 	}
+	// Cleaning can reveal a marker, as where grep has coloured part of one.
+	if record.unmarked && len(text) == len(record.Text) && s.numberless.open == 0 {
+		s.scan(text, &s.origin, enclosure{})
+		return
+	}
 	s.readLines(text)
 	s.scan(text, &s.origin, enclosure{})
 	s.flushLines(math.MaxInt)

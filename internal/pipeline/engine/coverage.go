@@ -70,7 +70,7 @@ func (c *coverage) add(item evidence.Item) (tooLate bool) {
 		}
 	}
 	if kinds < 2 || c.shed.first == nil || entry.End.Sub(c.shed.from) < join.LongWait ||
-		c.shed.to.Sub(entry.End) < join.LongWait || c.warned[entry.File] {
+		c.shed.to.Sub(entry.End) < join.Reach || c.warned[entry.File] {
 		return false
 	}
 	if c.warned == nil {

@@ -1,0 +1,103 @@
+package known_test
+
+import (
+	"encoding/json"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/klog2otel/klog2otel/internal/evidence"
+	"github.com/klog2otel/klog2otel/internal/evidence/known"
+	"github.com/klog2otel/klog2otel/internal/parse/block"
+	"github.com/klog2otel/klog2otel/internal/parse/unwrap"
+)
+
+// traffic spells every sample of a log, and counts the lines that were skimmed.
+func traffic(log string, skim bool) (samples []string, skimmed int) {
+	r := known.Reader{Clock: utc{}, Samples: true, Found: func(i evidence.Item) {
+		if i.Traffic == nil {
+			samples = append(samples, fmt.Sprint("an item at line ", i.Entry().Line))
+			return
+		}
+		for _, s := range i.Traffic.Samples {
+			samples = append(samples, fmt.Sprintf("%+v %d %v %d %d %q %x", *s.Shape, s.End, s.Took, s.Status, s.Line, s.Name, s.Key))
+		}
+	}}
+	s := unwrap.NewScanner(unwrap.Config{
+		Markers: known.Markers, Keys: known.Keys, Line: r.Read, Piece: func(*block.Piece, *unwrap.Origin) {},
+		Skim: func(text string, origin *unwrap.Origin) bool {
+			done := skim && r.Skim(text, origin)
+			if done {
+				skimmed++
+			}
+			return done
+		},
+	})
+	_, _ = s.Write([]byte(log))
+	s.Close()
+	r.Flush()
+	return slices.Sorted(slices.Values(samples)), skimmed
+}
+
+func TestSkimmingCountsWhatReadingDoes(t *testing.T) {
+	for _, name := range []string{"v1.29/audit.log", "v1.34/audit.log", "v1.30-v4/kube-apiserver.log", "v1.31-json/kube-apiserver.log"} {
+		text, err := os.ReadFile("../../../testdata/captures/" + name)
+		if err != nil {
+			t.Fatal(err)
+		}
+		framed := strings.ReplaceAll(string(text), "\n", "\n2026-12-25T16:38:06.404430Z stderr F ")
+		for _, log := range []string{string(text), framed} {
+			want, _ := traffic(log, false)
+			got, skimmed := traffic(log, true)
+			if diff := cmp.Diff(want, got); diff != "" || skimmed < 10 {
+				t.Errorf("%s: %d lines skimmed: %.1000s", name, skimmed, diff)
+			}
+		}
+	}
+}
+
+const quickEvent = `{"kind":"Event","apiVersion":"audit.k8s.io/v1","level":%q,"auditID":%s,"stage":"ResponseComplete",` +
+	`"requestURI":%s,"verb":"list","user":{"username":%s,"extra":{"userAgent":["x"]}},"userAgent":%s,` +
+	`"responseStatus":{"metadata":{},"code":%d}%s,"requestReceivedTimestamp":"2026-03-10T09:00:09.000000Z",` +
+	`"stageTimestamp":"2026-03-10T09:00:09.100000Z","annotations":{"a":%s}}` + "\n"
+
+// A client chooses these values, and encoding/json and strconv spell them.
+func FuzzSkimmingAgreesWithReading(f *testing.F) {
+	f.Add("id", "/api/v1/pods?limit=1&watch=0", "u", "c/v1", uint8(0))
+	f.Add(`a"`, `/api/v1/pods\`, `\"`, `x","requestReceivedTimestamp":"`, uint8(1))
+	f.Add("é", "/api/v1/namespaces/a%2Fb/pods?a=<b>", "", `" resp=200] `, uint8(209))
+	f.Fuzz(func(t *testing.T, id, uri, user, agent string, n uint8) {
+		quote := func(text string) []byte {
+			quoted, _ := json.Marshal(text)
+			return quoted
+		}
+		level, body, status := "Metadata", "", 200+int(n)
+		if n%2 == 1 {
+			level, body = "Request", `,"requestObject":{"code":500,"requestReceivedTimestamp":`+string(quote(agent))+"}"
+		}
+		for _, line := range []string{
+			fmt.Sprintf(quickEvent, level, quote(id), quote(uri), quote(user), quote(agent), status, body, quote(agent)),
+			httpLine("GET", uri, fmt.Sprint(float64(n)/7, "ms"), fmt.Sprintf("userAgent=%q audit-ID=%q resp=%d\n", agent, id, status)),
+		} {
+			want, _ := traffic(line+line, false)
+			if got, _ := traffic(line+line, true); !slices.Equal(got, want) {
+				t.Errorf("%s%s", line, cmp.Diff(want, got))
+			}
+		}
+	})
+}
+
+func TestSkimmingAllocatesNothing(t *testing.T) {
+	line := fmt.Sprintf(quickEvent, "Metadata", `"id"`, `"/api/v1/pods?limit=1\u0026a=b"`, `"u"`, `"c/v1"`, 200, "", `"b"`)
+	r := known.Reader{Clock: utc{}, Samples: true, Found: func(evidence.Item) {}}
+	s := unwrap.NewScanner(unwrap.Config{Markers: known.Markers, Keys: known.Keys, Line: r.Read, Skim: r.Skim})
+	text := []byte(strings.Repeat(line, 1000))
+	// Only each run of several hundred samples has memory of its own.
+	if allocations := testing.AllocsPerRun(3, func() { _, _ = s.Write(text) }); allocations > 20 {
+		t.Errorf("%v allocations for 1000 requests", allocations)
+	}
+}
