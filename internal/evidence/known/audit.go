@@ -3,7 +3,6 @@ package known
 import (
 	"cmp"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/klog2otel/klog2otel/internal/evidence"
@@ -75,7 +74,7 @@ func (r *Reader) auditStage(l *unwrap.Line, e *auditEvent) {
 		return
 	}
 	a := account{log: evidence.AuditLog, id: e.id.Text(), verb: e.verb.Text(), uri: e.uri.Text()}
-	a.status, _ = strconv.Atoi(cmp.Or(fields.Member(e.status.Text(), "code").Raw, "0"))
+	a.status = wholeNumber(fields.Member(e.status.Text(), "code"))
 	if stage == "ResponseStarted" && a.status != 401 { // a 401 has no later stage
 		return
 	}
@@ -124,7 +123,7 @@ func (r *Reader) gkeEntry(l *unwrap.Line, payload string) {
 		user:       fields.Member(r.members.Find("authenticationInfo").Raw, "principalEmail").Text(),
 		failedOpen: firstFailedOpen(labels), took: evidence.Untimed,
 	}
-	if code, _ := strconv.Atoi(fields.Member(status, "code").Raw); code >= 0 && code < len(httpStatus) {
+	if code := wholeNumber(fields.Member(status, "code")); code >= 0 && code < len(httpStatus) {
 		a.status = httpStatus[code]
 	}
 	if total := fields.Member(labels, latencyPrefix+"total"); total.Key != "" {

@@ -3,7 +3,6 @@ package known
 import (
 	"cmp"
 	"net"
-	"strconv"
 	"strings"
 
 	"github.com/klog2otel/klog2otel/internal/evidence"
@@ -37,7 +36,7 @@ func (r *Reader) httpLine(l *unwrap.Line) {
 		log: evidence.HTTPLines, id: list.Text("audit-ID"), verb: list.Text("verb"), uri: list.Text("URI"),
 		userAgent: cmp.Or(list.Text("userAgent"), list.Text("UserAgent")), took: parseDuration(list.Text("latency")),
 	}
-	a.status, _ = strconv.Atoi(cmp.Or(list.Text("resp"), "0"))
+	a.status = wholeNumber(list.Find("resp"))
 	if l.Form == unwrap.Klog {
 		r.skimmer.note(&entry, l.Text[:len("I1225 16:38:")])
 	} else {

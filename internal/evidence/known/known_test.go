@@ -260,6 +260,8 @@ func TestRequests(t *testing.T) {
 				`"resourceName":"core/v1/namespaces/n/pods/p"},"timestamp":"2026-03-10T09:00:10Z"}`,
 			slow,
 		},
+		{strings.Replace(event, ":200", `:"200"`, 1), slow},
+		{strings.Replace(event, ":200", ":200.0", 1), slow},
 		{event[:90] + event, "audit event skipped\n" + slow},
 		{strings.Replace(event, "stageTimestamp", "timestamp", 1), "audit event skipped"},
 		{strings.Replace(event, "ResponseComplete", "ResponseStarted", 1), ""},
@@ -287,6 +289,15 @@ func TestRequests(t *testing.T) {
 		items := read(log + "\n")
 		if got := spell(log + "\n"); got != slow || len(items[0].Entry().Text) > 1000 {
 			t.Errorf("an event of %d bytes gives %.200s", len(log), got)
+		}
+	}
+}
+
+func TestAnEventIsNoWrapperOfItsNeighbour(t *testing.T) {
+	event := audit(`"objectRef":{"namespace":"shop"}`, 200, "10.000")
+	for _, item := range read(`{"items": [ ` + event + ", " + event + "]}") {
+		if got := item.Entry().Process.Namespace; got != "" {
+			t.Errorf("its process is in the namespace %q", got)
 		}
 	}
 }

@@ -7,6 +7,7 @@ package known
 
 import (
 	"cmp"
+	"strconv"
 	"strings"
 	"time"
 	"unicode/utf8"
@@ -138,6 +139,13 @@ func keyOf(at time.Time, texts ...string) uint64 {
 		key = key*0x9E3779B97F4A7C15 + xxhash.Sum64String(text)
 	}
 	return key
+}
+
+// wholeNumber also reads "200" and 200.0, which is how some shippers pass 200 on.
+func wholeNumber(f fields.Field) int {
+	digits, _, _ := strings.Cut(f.Text(), ".")
+	n, _ := strconv.Atoi(cmp.Or(digits, "0"))
+	return n
 }
 
 func parseDuration(text string) time.Duration {

@@ -166,7 +166,7 @@ func (s *Scanner) takeObject(before, text string, marker int, origin Origin) (n 
 	if marker < n {
 		l.Origin, l.Form, l.Text, l.Caller = origin, JSON, text[:n], l.Fields.Text("caller")
 		if len(before) > 1 {
-			l.readRecord(before+"{", text[n:], s.coloured)
+			l.readRecord(before+"{", text[n-1:], s.coloured) // the braces show where neighbours begin
 		}
 		s.found(l)
 	}

@@ -24,7 +24,20 @@ func (r *Reading) Err() error {
 	case r.Warnings.Count > 0:
 		return errors.New("no block could be read, nor any other line that is known")
 	}
-	return fmt.Errorf("%w (and a compressed file needs its extension)", engine.ErrNothingKnown)
+	files := 0
+	for _, set := range r.Sets {
+		for _, stream := range set.Streams {
+			files += len(stream)
+		}
+	}
+	read, _ := r.Progress()
+	seen := fmt.Sprintf("Read %s in %s", words.Count(int(read), "byte"), words.Count(files, "file"))
+	if r.Counts.Starts > 0 {
+		seen += ": a server's log, with its start but with nothing slow or failing."
+	} else if read > 0 {
+		seen += ". A compressed file needs its extension."
+	}
+	return fmt.Errorf("%w.\n%s", engine.ErrNothingKnown, seen)
 }
 
 // Closing returns what to tell the user after a pass: the warnings, what the

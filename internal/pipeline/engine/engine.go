@@ -118,7 +118,7 @@ type Warning struct {
 type Counts struct {
 	Blocks, AuditEvents, HTTPLines int
 	Calls                          int // of etcd or kine
-	Events                         int // less servers' starts, which every log has
+	Events, Starts                 int // a server's start is counted apart, since every log has one
 	Repeats, Warnings              int
 	Traces, Chosen                 int
 	Joins                          join.Counts
@@ -212,7 +212,9 @@ func (e *Engine) admit(item evidence.Item) bool {
 	case op != nil:
 		e.counts.Calls++
 	case item.Event != nil:
-		if item.Event.Kind != evidence.ServerStarted {
+		if item.Event.Kind == evidence.ServerStarted {
+			e.counts.Starts++
+		} else {
 			e.counts.Events++
 		}
 		if e.Observer.Event != nil {
