@@ -1,11 +1,15 @@
 package klog2otelconnector
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"time"
 
+	"go.opentelemetry.io/collector/config/configopaque"
+
 	"github.com/klog2otel/klog2otel/internal/pipeline/filter"
+	"github.com/klog2otel/klog2otel/internal/pipeline/redact"
 )
 
 // Config is the connector's section of a Collector's configuration.
@@ -23,6 +27,13 @@ type Config struct {
 	// MaxHeldMiB bounds the log text that is held, over all sources.
 	MaxHeldMiB int `mapstructure:"max_held_mib"`
 
+	// Redact replaces names, users and addresses with pseudonyms.
+	Redact bool `mapstructure:"redact"`
+
+	// RedactKey makes the pseudonyms the same in every Collector, and after a
+	// restart. If it is empty, the key is random.
+	RedactKey configopaque.String `mapstructure:"redact_key"`
+
 	_ struct{} // forbids literals without field names, so that fields can be added
 }
 
@@ -38,7 +49,23 @@ func (c *Config) Validate() error {
 	if c.MaxHeldMiB < 1 || c.MaxHeldMiB > 1024 {
 		err = errors.Join(err, fmt.Errorf("max_held_mib must be from 1 to 1024, not %d", c.MaxHeldMiB))
 	}
-	return err
+	_, keyErr := c.redactor()
+	return errors.Join(err, keyErr)
+}
+
+// redactor returns nil if there is to be no redaction.
+func (c *Config) redactor() (*redact.Redactor, error) {
+	if !c.Redact {
+		if c.RedactKey != "" {
+			return nil, errors.New("redact_key needs redact: true")
+		}
+		return nil, nil
+	}
+	redactor, err := redact.New(cmp.Or(string(c.RedactKey), redact.RandomKey()))
+	if err != nil {
+		return nil, fmt.Errorf("redact_key: %w", err)
+	}
+	return redactor, nil
 }
 
 func (c *Config) location() (*time.Location, error) {

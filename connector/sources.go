@@ -2,6 +2,7 @@ package klog2otelconnector
 
 import (
 	"cmp"
+	"errors"
 	"maps"
 	"slices"
 	"strings"
@@ -59,17 +60,19 @@ type source struct {
 
 func newSources(config *Config, finished func(*spans.Trace), t *telemetry) (*sources, error) {
 	zone, err := config.location()
+	redactor, keyErr := config.redactor()
 	maxBytes := config.MaxHeldMiB << 20
 	all := &sources{
 		engine: engine.Engine{
 			Mode: engine.Live, Trace: finished, Warn: t.warn, Observer: engine.Observer{Event: t.count}, MaxBytes: maxBytes,
+			Redactor: redactor,
 		},
 		options: engine.Options{Location: zone, Delay: config.MaxDelay},
 		open:    map[sourceKey]*source{}, maxSources: config.MaxSources, maxBytes: maxBytes,
 		now: time.Unix(0, 0),
 	}
 	all.unheard = all.engine.Open(all.options)
-	return all, err
+	return all, errors.Join(err, keyErr)
 }
 
 func (all *sources) read(logs plog.Logs) {

@@ -37,7 +37,7 @@ func followCommand() *cli.Command {
 				Usage: "with several logs, let a request wait this `DURATION` for its lines in the others",
 			},
 			&cli.StringFlag{Name: "shift", Usage: "move the traces by a `DURATION`; they get other ids"},
-		}, filterFlags(), engineFlags(), sendFlags()),
+		}, filterFlags(), engineFlags(), redactFlags(), sendFlags()),
 		Action: runFollow,
 	}
 }
@@ -73,8 +73,9 @@ func followConfig(c *cli.Context) (config follow.Config, err error) {
 		Connect: func(ctx context.Context, policy deliver.Policy) (*deliver.Sender, error) {
 			return openSender(ctx, c, policy)
 		},
-		Log:     slog.New(slog.NewTextHandler(c.App.ErrWriter, nil)),
-		Metrics: metrics.New(),
+		Log:      slog.New(slog.NewTextHandler(c.App.ErrWriter, nil)),
+		Metrics:  metrics.New(),
+		Redactor: redactorOf(c),
 	}
 	if !config.FromEnd && c.String("from") != "start" {
 		return config, flagError("from", fmt.Errorf("%q is neither start nor end", c.String("from")))

@@ -93,6 +93,7 @@ func newApp() *cli.App {
 	}
 	for _, command := range app.Commands {
 		command.OnUsageError, command.BashComplete, command.HideHelpCommand = asUsageError, completeFlags, true
+		command.Action = withRedaction(command.Action)
 	}
 	return app
 }

@@ -25,7 +25,7 @@ import (
 // batchFlags returns a command's own flags, and those of every command that
 // reads logs to their end.
 func batchFlags(own ...cli.Flag) []cli.Flag {
-	return slices.Concat(own, filterFlags(), engineFlags(), []cli.Flag{
+	return slices.Concat(own, filterFlags(), engineFlags(), redactFlags(), []cli.Flag{
 		&cli.StringSliceFlag{
 			Name: "audit-log", Category: readingCategory, TakesFile: true,
 			Usage: "read `PATH` like a LOG, and fail if it holds no audit event",
@@ -85,6 +85,11 @@ func openReading(c *cli.Context, paths []string) (*reading, error) {
 
 	r := &reading{Reading: batch.Open(inputs), zone: zone, ctx: c.Context, stderr: c.App.ErrWriter, strict: c.Bool("strict")}
 	r.Options, r.Filter, r.Shift, r.progress = options, filter, shift, newProgress(r.stderr, r.Progress)
+	r.Redactor = redactorOf(c)
+	if err := checkMapIsNoLog(c, r); err != nil {
+		r.Close()
+		return nil, err
+	}
 	if toNow {
 		defer r.progress.start()()
 		r.ShiftToNow(r.ctx)

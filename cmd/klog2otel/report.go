@@ -20,7 +20,7 @@ func reportCommand() *cli.Command {
 		Name:      "report",
 		Usage:     "write one HTML file to explore, and to attach to a ticket",
 		ArgsUsage: "[LOG…]",
-		Description: "The file opens offline. It holds text from the logs, with their names and addresses. Examples:\n\n" +
+		Description: "The file opens offline. Without --redact it holds the logs' names and addresses. Examples:\n\n" +
 			"   klog2otel report kube-apiserver.log -o report.html\n" +
 			"   klog2otel report /var/log/pods --etcd-log etcd.log --since 09:00 -o incident.html",
 		Flags: batchFlags(
@@ -77,7 +77,7 @@ func writeReport(c *cli.Context) error {
 func aboutReport(c *cli.Context, r *reading, d *findings.Diagnosis) report.About {
 	logs := slices.Concat(c.Args().Slice(), c.StringSlice("audit-log"), c.StringSlice("etcd-log"))
 	return report.About{
-		Title: cmp.Or(strings.Join(logs, ", "), "standard input"), Filters: typedFilters(c),
+		Title: cmp.Or(r.Redactor.Files(logs), "standard input"), Filters: typedFilters(c),
 		Warnings: r.Warnings.Count + len(r.Problems), Zone: r.zone, Diagnosis: d,
 	}
 }
@@ -89,8 +89,12 @@ func typedFilters(c *cli.Context) string {
 		name := flag.Names()[0]
 		switch _, repeatable := flag.(*cli.StringSliceFlag); {
 		case repeatable:
+			hide := redactorOf(c).Condition
+			if name == "id" {
+				hide = redactorOf(c).AuditID
+			}
 			for _, value := range c.StringSlice(name) {
-				words = append(words, "--"+name+"="+value)
+				words = append(words, "--"+name+"="+hide(value))
 			}
 		case c.IsSet(name):
 			words = append(words, strings.TrimSuffix(fmt.Sprintf("--%s=%v", name, c.Value(name)), "=true"))

@@ -132,6 +132,14 @@ var faults = [...]struct {
 	{Deadline, []string{"deadline exceeded", "Client.Timeout", "i/o timeout", "Handler timeout", "context canceled"}},
 }
 
+// FaultPhrases returns the wording that [FaultOf] goes by, which redaction must leave.
+func FaultPhrases() (all []string) {
+	for _, class := range faults {
+		all = append(all, class.phrases...)
+	}
+	return all
+}
+
 // FaultOf classes the text of an error, from an event or a span's status.
 func FaultOf(text string) Fault {
 	if strings.Contains(text, "dial tcp") && strings.Contains(text, "i/o timeout") {

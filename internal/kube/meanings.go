@@ -3,6 +3,7 @@ package kube
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -61,13 +62,21 @@ func meaningsOf(name string) []meaning {
 	if exact, ok := meanings[name]; ok {
 		return exact
 	}
+	return meanings[FamilyOf(name)]
+}
+
+// FamilyOf returns the known beginning of a name that goes on with a value, or "".
+func FamilyOf(name string) string {
 	for _, family := range families {
 		if strings.HasPrefix(name, family) {
-			return meanings[family]
+			return family
 		}
 	}
-	return nil
+	return ""
 }
+
+// KnownNames returns the names of all blocks and steps that have a meaning.
+func KnownNames() []string { return slices.Collect(maps.Keys(meanings)) }
 
 var noMeaning meaning
 

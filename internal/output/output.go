@@ -29,7 +29,18 @@ type File struct {
 }
 
 // Create fails at once if path cannot be written. The caller defers Discard.
-func Create(path string) (*File, error) {
+func Create(path string) (*File, error) { return create(path, 0o777) }
+
+// CreatePrivate is Create for a file that only its owner may read, whatever an earlier one allowed.
+func CreatePrivate(path string) (*File, error) {
+	f, err := create(path, 0o600)
+	if err == nil && f.replaces {
+		_ = os.Chmod(f.target, 0o600) // in case the draft has to be copied into it
+	}
+	return f, err
+}
+
+func create(path string, allowed fs.FileMode) (*File, error) {
 	f := &File{path: path, target: followLinks(path)}
 	info, err := os.Stat(path)
 	switch {
@@ -37,9 +48,9 @@ func Create(path string) (*File, error) {
 		f.target = ""
 		f.file, err = os.OpenFile(path, os.O_WRONLY|os.O_TRUNC, 0)
 	case err == nil:
-		err = f.draftReplacement(info.Mode().Perm())
+		err = f.draftReplacement(info.Mode().Perm() & allowed)
 	case errors.Is(err, fs.ErrNotExist):
-		err = f.draftBeside(0o666)
+		err = f.draftBeside(0o666 & allowed)
 	}
 	if err != nil {
 		return nil, f.named(err)
@@ -170,4 +181,17 @@ func (f *File) named(err error) error {
 		err = inner.Err
 	}
 	return fmt.Errorf("cannot write %s: %w", f.path, err)
+}
+
+// Same reports whether two paths lead to one file, which need not exist yet.
+func Same(a, b string) bool {
+	if first, err := os.Stat(a); err == nil {
+		second, err := os.Stat(b)
+		return err == nil && os.SameFile(first, second)
+	}
+	folderA, nameA := filepath.Split(followLinks(a))
+	folderB, nameB := filepath.Split(followLinks(b))
+	first, errA := os.Stat(folderA + ".")
+	second, errB := os.Stat(folderB + ".")
+	return nameA == nameB && errA == nil && errB == nil && os.SameFile(first, second)
 }

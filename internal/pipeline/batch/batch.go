@@ -18,6 +18,7 @@ import (
 
 	"github.com/klog2otel/klog2otel/internal/pipeline/engine"
 	"github.com/klog2otel/klog2otel/internal/pipeline/filter"
+	"github.com/klog2otel/klog2otel/internal/pipeline/redact"
 	"github.com/klog2otel/klog2otel/internal/source/input"
 	"github.com/klog2otel/klog2otel/spans"
 )
@@ -42,7 +43,8 @@ type Reading struct {
 	engine.Options
 	Filter   *filter.Filter // nil passes all
 	Shift    time.Duration
-	NoIDs    bool // see [engine.Engine]
+	NoIDs    bool             // see [engine.Engine]
+	Redactor *redact.Redactor // may be nil
 	Observer engine.Observer
 	Warn     func(engine.Warning) // may be nil
 
@@ -127,7 +129,10 @@ func (r *Reading) Traces(ctx context.Context) iter.Seq[*spans.Trace] {
 		ctx, stop := context.WithCancel(ctx)
 		defer stop()
 		r.Warnings, r.Problems, r.notices = Warnings{}, nil, nil
-		e := &engine.Engine{Mode: engine.Finite, Filter: r.Filter, Shift: r.Shift, NoIDs: r.NoIDs, Observer: r.Observer}
+		e := &engine.Engine{
+			Mode: engine.Finite, Filter: r.Filter, Redactor: r.Redactor, Shift: r.Shift, NoIDs: r.NoIDs,
+			Observer: r.Observer,
+		}
 		e.Trace = func(t *spans.Trace) {
 			if ctx.Err() != nil || r.Ambiguity() != nil || !yield(t) {
 				stop()

@@ -1,6 +1,6 @@
 // Package engine is the one pipeline from bytes to traces:
 //
-//	bytes → records → evidence → join → causes → ids → filter → shift
+//	bytes → records → evidence → join → causes → ids → filter → redaction → shift
 //
 // A [Parser] turns one stream's bytes into evidence, and an [Engine] does the
 // rest for all streams together. Data passes each stage once.
@@ -19,6 +19,7 @@ import (
 	"github.com/klog2otel/klog2otel/internal/evidence/join"
 	"github.com/klog2otel/klog2otel/internal/kube"
 	"github.com/klog2otel/klog2otel/internal/pipeline/filter"
+	"github.com/klog2otel/klog2otel/internal/pipeline/redact"
 	"github.com/klog2otel/klog2otel/spans"
 )
 
@@ -46,6 +47,9 @@ type Engine struct {
 
 	Filter *filter.Filter // nil passes all
 	Shift  time.Duration
+	// Redactor hides names from Trace and the Observer. The Filter and Warn get
+	// the real ones. It may be nil.
+	Redactor *redact.Redactor
 	// NoIDs leaves [spans.Trace.Identify] to a caller that needs few ids.
 	NoIDs bool
 	// MaxBytes bounds the memory for evidence that waits. 0 is [DefaultMaxBytes].
@@ -218,7 +222,7 @@ func (e *Engine) admit(item evidence.Item) bool {
 			e.counts.Events++
 		}
 		if e.Observer.Event != nil {
-			e.Observer.Event(item.Event)
+			e.Observer.Event(e.Redactor.Event(item.Event))
 		}
 	}
 	return true
@@ -236,7 +240,7 @@ func (e *Engine) admitTraffic(t *evidence.Traffic) {
 		e.counts.HTTPLines += t.Requests
 	}
 	if e.Observer.Traffic != nil && t.Requests > 0 {
-		e.Observer.Traffic(t)
+		e.Observer.Traffic(e.Redactor.Traffic(t))
 	}
 }
 
@@ -273,13 +277,16 @@ func (e *Engine) finish(r *join.Result) {
 		}
 		e.warn(&op.Entry, "block is incomplete: "+op.Missing)
 	}
-	t := r.Trace
-	kube.Finish(t, r.Shares())
-	if !e.NoIDs || e.Filter != nil && len(e.Filter.IDs) > 0 {
+	kube.Finish(r.Trace, r.Shares())
+	t, byID := e.Redactor.Trace(r.Trace), e.Filter != nil && len(e.Filter.IDs) > 0
+	if !e.NoIDs || byID {
 		t.Identify()
 	}
+	if byID && t != r.Trace {
+		r.Trace.Identify()
+	}
 	e.counts.Traces++
-	chosen := e.Filter == nil || e.Filter.Match(t)
+	chosen := e.Filter == nil || e.Filter.MatchShownAs(r.Trace, t)
 	if e.Observer.Trace != nil {
 		e.Observer.Trace(t, chosen)
 	}

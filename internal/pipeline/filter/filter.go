@@ -25,11 +25,15 @@ type Filter struct {
 }
 
 // Match reports whether t passes.
-func (f *Filter) Match(t *spans.Trace) bool {
+func (f *Filter) Match(t *spans.Trace) bool { return f.MatchShownAs(t, t) }
+
+// MatchShownAs is Match for a trace that the user sees redacted, and so may know
+// by the id of that copy.
+func (f *Filter) MatchShownAs(t, shown *spans.Trace) bool {
 	// Every id and condition sees every trace, so that Misses is true of the whole log.
 	passes := len(f.IDs) == 0
 	for _, id := range f.IDs {
-		passes = id.Match(t) || passes
+		passes = id.Match(shown) || shown != t && id.Match(t) || passes
 	}
 	for _, condition := range f.Where {
 		passes = condition.holds(t) && passes

@@ -18,6 +18,7 @@ import (
 	"github.com/klog2otel/klog2otel/internal/pipeline/engine"
 	"github.com/klog2otel/klog2otel/internal/pipeline/filter"
 	"github.com/klog2otel/klog2otel/internal/pipeline/metrics"
+	"github.com/klog2otel/klog2otel/internal/pipeline/redact"
 	"github.com/klog2otel/klog2otel/internal/source/state"
 	"github.com/klog2otel/klog2otel/internal/words"
 )
@@ -45,9 +46,10 @@ type Config struct {
 	FromEnd  bool         // where to begin if there is no state yet
 	Store    *state.Store // may be nil
 
-	Options engine.Options
-	Filter  *filter.Filter // may be nil
-	Shift   time.Duration
+	Options  engine.Options
+	Filter   *filter.Filter   // may be nil
+	Redactor *redact.Redactor // may be nil
+	Shift    time.Duration
 	// Window is how much later than another one log may be written.
 	Window  time.Duration
 	Connect func(context.Context, deliver.Policy) (*deliver.Sender, error)

@@ -48,7 +48,7 @@ func newReader(config Config, s *sender) (*reader, error) {
 	r := &reader{Config: config, sender: s}
 	often := newLogLimit()
 	r.engine = &engine.Engine{
-		Mode: engine.Live, Filter: r.Filter, Shift: r.Shift, MaxBytes: heldBytes,
+		Mode: engine.Live, Filter: r.Filter, Redactor: r.Redactor, Shift: r.Shift, MaxBytes: heldBytes,
 		Window: r.Window, ExpectsSeveral: len(r.Patterns)+len(r.Pipes) > 1,
 		Observer: engine.Observer{Trace: func(t *spans.Trace, _ bool) { r.Metrics.Observe(t) }, Event: r.Metrics.Count},
 		Trace:    func(t *spans.Trace) { r.next.traces = append(r.next.traces, t) },

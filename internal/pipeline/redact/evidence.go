@@ -1,0 +1,66 @@
+package redact
+
+import (
+	"github.com/klog2otel/klog2otel/internal/evidence"
+	"github.com/klog2otel/klog2otel/internal/source"
+)
+
+// Event returns a redacted copy of e.
+func (r *Redactor) Event(e *evidence.Event) *evidence.Event {
+	if r == nil {
+		return e
+	}
+	return &evidence.Event{
+		Entry: r.entry(&e.Entry), Kind: e.Kind, Reporter: e.Reporter, Bears: e.Bears, Fault: e.Fault,
+		Subject: r.subject(e.Kind, e.Subject), Error: r.text(e.Error),
+		AuditID: r.AuditID(e.AuditID), Method: oneOf(safeValues)(r, e.Method),
+	}
+}
+
+// Traffic returns a redacted copy of t.
+func (r *Redactor) Traffic(t *evidence.Traffic) *evidence.Traffic {
+	if r == nil {
+		return t
+	}
+	hidden := &evidence.Traffic{Entry: r.entry(&t.Entry), Log: t.Log, Requests: t.Requests}
+	if t.Samples != nil {
+		hidden.Samples = make([]evidence.Sample, len(t.Samples))
+	}
+	for i, s := range t.Samples {
+		hidden.Samples[i] = evidence.Sample{
+			Shape: r.shape(s.Shape), End: s.End, Took: s.Took, Status: s.Status, Line: s.Line, Key: s.Key,
+			Name: r.name(s.Name),
+		}
+	}
+	return hidden
+}
+
+// entry keeps Key, which only tells copies apart and is in no output.
+func (r *Redactor) entry(e *evidence.Entry) evidence.Entry {
+	p := e.Process
+	return evidence.Entry{
+		File: r.File(e.File), Line: e.Line, Cluster: r.name(e.Cluster), Extent: e.Extent,
+		Start: e.Start, End: e.End, YearIsGuess: e.YearIsGuess,
+		Text: r.text(e.Text), Bytes: e.Bytes, Key: e.Key, Resource: r.resourceSet(e.Resource),
+		Process: source.Process{
+			Namespace: r.name(p.Namespace), Pod: r.name(p.Pod), Container: r.program(p.Container),
+			Host: r.name(p.Host), Unit: r.program(p.Unit), Instance: r.name(p.Instance),
+		},
+	}
+}
+
+// shape returns one copy for all the samples that shared s.
+func (r *Redactor) shape(s *evidence.Shape) *evidence.Shape {
+	hidden, ok := r.shapes.get(s)
+	if !ok {
+		hidden = &evidence.Shape{
+			Client: r.program(s.Client), User: r.user(s.User), Verb: oneOf(safeValues)(r, s.Verb),
+			Operation: r.spanName(s.Operation), Group: r.group(s.Group), Resource: r.resource(s.Resource),
+			Subresource: r.subresource(s.Subresource), Namespace: r.name(s.Namespace), FailedOpen: r.name(s.FailedOpen),
+			NoLimit: s.NoLimit, Selects: s.Selects, ServedBy: s.ServedBy,
+			IsLongRunning: s.IsLongRunning, IsProbe: s.IsProbe,
+		}
+		r.shapes.put(s, hidden)
+	}
+	return hidden
+}
