@@ -24,9 +24,15 @@ func compareCommand() *cli.Command {
 			"   klog2otel compare before.log after.log --fail-on-regression --format markdown",
 		Flags: batchFlags(
 			&cli.StringFlag{Name: "request", Usage: "explain the request with this `ID`"},
-			&cli.StringFlag{Name: "against", DefaultText: "the median request of the same operation", Usage: "compare --request with this `ID`"},
+			&cli.StringFlag{
+				Name: "against", DefaultText: "the median request of the same operation",
+				Usage: "compare --request with this `ID`",
+			},
 			&cli.StringFlag{Name: "split", Usage: "compare the requests that began before `TIME` with the rest"},
-			&cli.BoolFlag{Name: "fail-on-regression", DisableDefaultText: true, Usage: "exit with 1 if anything is significantly worse"},
+			&cli.BoolFlag{
+				Name: "fail-on-regression", DisableDefaultText: true,
+				Usage: "exit with 1 if anything is worse by enough to matter",
+			},
 			&cli.IntFlag{Name: "top", Value: 10, Usage: "list `N` operations; 0 is all"},
 			formatFlag(), uiFlag(),
 		),
@@ -49,7 +55,8 @@ func compareAction(c *cli.Context) error {
 	case c.NArg() != 2:
 		return usage("give two logs, BEFORE and AFTER, or else --request or --split")
 	case c.IsSet("audit-log") || c.IsSet("etcd-log"):
-		return usage("with BEFORE and AFTER, it is unclear whose --audit-log and --etcd-log are: give all the logs, and --split TIME")
+		return usage("with BEFORE and AFTER, it is unclear whose --audit-log and --etcd-log are: " +
+			"give each side as a folder, or give all the logs, and --split TIME")
 	case c.Args().Get(0) == input.Stdin && c.Args().Get(1) == input.Stdin:
 		return usage("only one of BEFORE and AFTER can be standard input")
 	}
@@ -65,9 +72,7 @@ func compareTwoLogs(c *cli.Context) error {
 			return err
 		}
 		defer r.Close()
-		for t := range r.traces() {
-			collector.Add(compare.Side(side), t)
-		}
+		collector.Read(compare.Side(side), r.Reading, r.traces())
 		if err := r.aborted(); err != nil {
 			return err
 		}
@@ -97,32 +102,21 @@ func compareSplit(c *cli.Context) error {
 		return err
 	}
 	var collector compare.Collector
-	for t := range r.traces() {
-		if split.After(t.Root.Start) {
-			collector.Add(compare.Before, t)
-		} else {
-			collector.Add(compare.After, t)
-		}
-	}
-	if r.aborted() != nil || !r.Counts.Known() {
+	err = collector.ReadSplit(split, r.Reading, r.traces())
+	switch at := c.String("split"); {
+	case r.aborted() != nil || !r.Counts.Known():
 		return r.verdict()
+	case err != nil:
+		return flagError("split", err)
+	default:
+		return errors.Join(printChanges(c, collector.Logs(r.zone), "before "+at, "from "+at+" on"), r.verdict())
 	}
-	logs := collector.Logs(r.zone)
-	if logs.After.Requests > 0 && logs.Before.LastStart.After(logs.After.Start) {
-		return flagError("split", errors.New("the log spans several days: give a date with the time"))
-	}
-	return errors.Join(printChanges(c, logs, "before "+c.String("split"), "from "+c.String("split")+" on"), r.verdict())
 }
 
-// printChanges fails if a side is empty: a gate must not pass for want of data.
+// printChanges takes the words that say where each side is.
 func printChanges(c *cli.Context, logs *compare.Logs, before, after string) error {
-	switch {
-	case logs.Before.Requests == 0 && logs.After.Requests == 0:
-		return errors.New("nothing to compare: neither side has a slow request")
-	case logs.Before.Requests == 0:
-		return fmt.Errorf("nothing to compare: no slow request %s; the others are from %s", before, view.Period(logs.After.Start, logs.After.End))
-	case logs.After.Requests == 0:
-		return fmt.Errorf("nothing to compare: no slow request %s; the others are from %s", after, view.Period(logs.Before.Start, logs.Before.End))
+	if !logs.IsComparable() {
+		return errors.New(view.Incomparable(logs, before, after))
 	}
 	if err := printResult(c, logs, view.Changes(logs, c.Int("top"))); err != nil {
 		return err

@@ -32,13 +32,30 @@ func (l *Logs) Operations() (operations []Operation) {
 	return operations
 }
 
-// Conclusion returns the change to lead with, and the change to the whole
-// requests of its operation. A regression comes before a larger improvement.
-// There must be at least one change.
-func (l *Logs) Conclusion() (lead, whole Change) {
-	lead = l.Changes[max(0, slices.IndexFunc(l.Changes, func(c Change) bool { return c.Verdict.IsWorse() }))]
+// worseChange returns the first of the Changes that makes a regression. Time that has
+// only moved within a request does not, nor do longer requests that have become rare.
+func (l *Logs) worseChange() (c Change, found bool) {
+	i := slices.IndexFunc(l.Changes, func(c Change) bool {
+		return c.Verdict == MoreOften || c.Verdict == Slower && c.wholeGrew && (l.Traffic == nil || l.Frequency != LessOften)
+	})
+	if i < 0 {
+		return c, false
+	}
+	return l.Changes[i], true
+}
+
+// Conclusion returns the change to tell of, and the change to the whole requests of
+// its operation. A regression comes before a larger improvement.
+func (l *Logs) Conclusion() (lead, whole Change, found bool) {
+	if lead, found = l.worseChange(); !found {
+		i := slices.IndexFunc(l.Changes, func(c Change) bool { return c.Verdict.IsBetter() })
+		if i < 0 {
+			return lead, whole, false
+		}
+		lead = l.Changes[i]
+	}
 	isWhole := func(c Change) bool { return c.Operation == lead.Operation && c.Span == lead.Operation }
-	return lead, l.Changes[slices.IndexFunc(l.Changes, isWhole)]
+	return lead, l.Changes[slices.IndexFunc(l.Changes, isWhole)], true
 }
 
 // Extra returns how much longer A took than B.

@@ -1,191 +1,178 @@
 package compare
 
 import (
-	"cmp"
 	"math"
 	"slices"
 	"time"
 
+	"github.com/klog2otel/klog2otel/internal/analysis/findings"
+	"github.com/klog2otel/klog2otel/internal/analysis/load"
 	"github.com/klog2otel/klog2otel/internal/analysis/stats"
-	"github.com/klog2otel/klog2otel/spans"
 )
-
-// A Side of a comparison.
-type Side int
-
-// The two sides.
-const (
-	Before Side = iota
-	After
-)
-
-// A Collector takes the traces of both sides.
-type Collector struct {
-	requests, background population
-	names                stats.Names
-}
-
-type population struct {
-	extents [2]Extent
-	rows    map[rowKey]*[2]sample
-}
-
-// A rowKey is a pair of numbered names. For an operation's whole requests, both are the operation.
-type rowKey struct{ operation, span uint16 }
-
-// A sample has a length for each request that had the span.
-type sample struct {
-	lengths []float64
-	own     stats.Length // summed over those requests
-}
-
-// Add counts a trace, unless it is long-running.
-func (c *Collector) Add(side Side, t *spans.Trace) {
-	if t.IsLongRunning() {
-		return
-	}
-	p := &c.background
-	if t.IsRequest() {
-		p = &c.requests
-	}
-	if p.rows == nil {
-		p.rows = map[rowKey]*[2]sample{}
-	}
-	p.extents[side].add(t)
-	operation := c.names.Number(t.Root.Name)
-	for i, part := range Parts(t) {
-		key := rowKey{operation, c.names.Number(part.Name)}
-		if i > 0 && key.span == operation {
-			continue // both are stats.Others, and this part would count as the whole request
-		}
-		if p.rows[key] == nil {
-			p.rows[key] = &[2]sample{}
-		}
-		s := &p.rows[key][side]
-		s.lengths, s.own = append(s.lengths, float64(part.Length)), s.own+part.Own
-	}
-}
 
 // Logs is the comparison of the clients' requests or, if neither side has any,
 // of the background blocks. Users script against its JSON.
 type Logs struct {
-	Before     Extent   `json:"before"`
-	After      Extent   `json:"after"`
-	Frequency  Verdict  `json:"frequency"` // of slow requests as a whole
-	Regression bool     `json:"regression"`
-	Changes    []Change `json:"changes"` // the significant first, then by the time explained
+	Regression bool `json:"regression"`
+
+	// New are the findings of After alone, and Gone those of Before alone.
+	New  []Finding `json:"new_findings"`
+	Gone []Finding `json:"gone_findings"`
+
+	Before Extent `json:"before"`
+	After  Extent `json:"after"`
+
+	// These judge the figures of the two extents.
+	Frequency    Verdict `json:"frequency"` // of slow requests as a whole
+	Errors       Verdict `json:"errors"`
+	FailedLeases Verdict `json:"failed_leases"`
+	LongestStall Verdict `json:"longest_stall"`
+
+	// Traffic is nil unless both sides have all of it.
+	Traffic *Traffic `json:"traffic,omitempty"`
+	// Changes are of the slow requests: the significant first, then by the time explained.
+	Changes []Change `json:"changes"`
 
 	OfBackground bool `json:"-"`
-	Tested       int  `json:"-"`
+	Tested       int  `json:"-"` // of the Changes
 }
 
-// An Extent runs from a side's first slow request to its last.
+// An Extent is one side as a whole.
 type Extent struct {
+	// Requests are the slow ones. PerMinute, Start and End run from the first to the last.
 	Requests  int       `json:"requests"`
 	PerMinute float64   `json:"per_minute,omitempty"` // 0 if they are too few to tell
-	Start     time.Time `json:"start"`
-	End       time.Time `json:"end"`
+	Start     time.Time `json:"start,omitzero"`
+	End       time.Time `json:"end,omitzero"`
 
-	// LastStart is when the last of the requests began.
-	LastStart time.Time `json:"-"`
+	// Sent counts all requests, if the logs do. Errors then includes quick failures.
+	Sent         int          `json:"sent,omitempty"`
+	Errors       int          `json:"errors"`
+	FailedLeases int          `json:"failed_leases"`
+	Stalls       int          `json:"stalls"`
+	LongestStall stats.Length `json:"longest_stall_ms"`
+	Findings     int          `json:"findings"`
+
+	// From and To take in all traffic too.
+	From, To time.Time `json:"-"`
+	// Load is nil unless the logs have all traffic.
+	Load *load.Summary `json:"-"`
+	// Lack is why the side cannot be compared, if it cannot.
+	Lack Lack `json:"-"`
+
+	slowest stats.Length
 }
 
-func (e *Extent) add(t *spans.Trace) {
-	e.Requests++
-	if e.Requests == 1 || t.Root.Start.Before(e.Start) {
-		e.Start = t.Root.Start
+// A Lack is what keeps a side from being compared. A gate must not pass on such a side.
+type Lack uint8
+
+// The lacks.
+const (
+	NoLack     Lack = iota
+	NoProof         // it has no slow request, and no account of all traffic
+	NoRequest       // it has an account of all traffic, and none of that is chosen
+	UnknownKey      // the filter names a key that its requests do not have
+)
+
+// IsComparable reports whether neither side has a Lack. If one has, the rest says nothing.
+func (l *Logs) IsComparable() bool { return l.Before.Lack == NoLack && l.After.Lack == NoLack }
+
+// Logs compares what has been added so far, with times in zone.
+func (c *Collector) Logs(zone *time.Location) *Logs {
+	loads := [2]*load.Summary{c.sides[Before].traffic.Summary(nil, zone), c.sides[After].traffic.Summary(nil, zone)}
+	p := &c.requests
+	if p.rows == nil && loads == [2]*load.Summary{} {
+		p = &c.background
 	}
-	if e.Requests == 1 || t.Root.Start.After(e.LastStart) {
-		e.LastStart = t.Root.Start
+	found := c.findingsBySide(zone)
+	var extents [2]Extent
+	for side := range extents {
+		extents[side] = c.sides[side].extent(p.extents[side], loads[side], p == &c.background, zone)
+		extents[side].Findings, extents[side].Lack = len(found[side]), c.lack(Side(side), extents[side])
 	}
-	if e.Requests == 1 || t.Root.End.After(e.End) {
-		e.End = t.Root.End
+	before, after := extents[Before], extents[After]
+	l := &Logs{
+		Before: before, After: after, OfBackground: p == &c.background,
+		New: onlyIn(found[After], found[Before], after, before), Gone: onlyIn(found[Before], found[After], before, after),
+		Traffic: compareTraffic(loads[Before].Measured(), loads[After].Measured()),
 	}
+	l.judgeExtents()
+	l.Changes, l.Tested = p.changes(&c.names, l.Traffic)
+	_, hasWorseChange := l.worseChange()
+	l.Regression = hasWorseChange || l.Traffic.isWorse() || slices.ContainsFunc(l.New, Finding.matters) ||
+		slices.ContainsFunc([]Verdict{l.Frequency, l.Errors, l.FailedLeases, l.LongestStall}, Verdict.IsWorse)
+	return l
 }
 
-func (e Extent) minutes() float64 { return max(e.End.Sub(e.Start), time.Second).Minutes() }
-
-// timed reports whether there are enough requests to tell how long the log is.
-func (e Extent) timed() bool { return e.Requests >= leastSample }
-
-func (e Extent) in(zone *time.Location) Extent {
-	if e.Start, e.End = e.Start.In(zone), e.End.In(zone); e.timed() {
+// extent completes one that has the slow requests.
+func (s *collected) extent(e Extent, traffic *load.Summary, ofBackground bool, zone *time.Location) Extent {
+	if e.Requests > 0 {
+		e.Start, e.End = e.Start.In(zone), e.End.In(zone)
+	}
+	if e.timed() {
 		e.PerMinute = math.Round(1000*float64(e.Requests)/e.minutes()) / 1000
+	}
+	e.From, e.To, e.Load, e.Errors = e.Start, e.End, traffic, e.Errors+s.quickFailures
+	if traffic.Proves() {
+		if e.Sent = traffic.Covered; e.Requests == 0 || traffic.Start.Before(e.From) {
+			e.From = traffic.Start
+		}
+		if traffic.End.After(e.To) {
+			e.To = traffic.End
+		}
+	}
+	summary := s.stalls.Summary(nil, zone)
+	for _, lease := range summary.FailedLeases {
+		e.FailedLeases += lease.Requests
+	}
+	for _, stall := range summary.Stalls {
+		if stall.Requests > 0 || ofBackground {
+			e.Stalls, e.LongestStall = e.Stalls+1, max(e.LongestStall, stats.Length(stall.End.Sub(stall.Start)))
+		}
 	}
 	return e
 }
 
-// A Change is one Part of one operation's requests, on both sides.
-type Change struct {
-	Operation string `json:"operation"`
-	Span      string `json:"span"` // the Operation, for its whole requests
-
-	// The counts are of the requests that had the span. The medians are of all
-	// the operation's requests, with 0 for the others.
-	BeforeCount int          `json:"before_count"`
-	AfterCount  int          `json:"after_count"`
-	Before      stats.Length `json:"before_ms"`
-	After       stats.Length `json:"after_ms"`
-
-	// Explained is how much the Part's own time grew, for each request.
-	Explained stats.Length `json:"explained_ms"`
-
-	Significant bool    `json:"significant"`
-	Verdict     Verdict `json:"verdict"`
-	P           float64 `json:"p,omitempty"` // allowing for the number of rows tested
-
-	tested bool
-}
-
-// Logs compares the traces added so far, with times in zone.
-func (c *Collector) Logs(zone *time.Location) *Logs {
-	p := &c.requests
-	if p.rows == nil {
-		p = &c.background
-	}
-	logs := &Logs{
-		Before: p.extents[Before].in(zone), After: p.extents[After].in(zone),
-		Changes: []Change{}, OfBackground: p == &c.background,
-	}
-	for key, row := range p.rows {
-		whole := p.rows[rowKey{key.operation, key.operation}]
-		requests := [2]int{len(whole[Before].lengths), len(whole[After].lengths)}
-		change := Change{
-			Operation: c.names.All[key.operation], Span: c.names.All[key.span],
-			BeforeCount: len(row[Before].lengths), AfterCount: len(row[After].lengths),
-			Before: row[Before].median(requests[Before]), After: row[After].median(requests[After]),
-			Explained: row[After].meanOwn(requests[After]) - row[Before].meanOwn(requests[Before]),
+func (c *Collector) lack(side Side, e Extent) Lack {
+	// A log with no trace has few keys, so the other side must vouch for the rest.
+	if own, other := c.sides[side].traffic.Filter, c.sides[1-side].traffic.Filter; own != nil && other != nil {
+		isUnseen := func(key string) bool { return slices.Contains(other.UnseenKeys(), key) }
+		if own.LacksKey() || slices.ContainsFunc(own.UnseenKeys(), isUnseen) {
+			return UnknownKey
 		}
-		if min(requests[Before], requests[After]) >= leastSample {
-			change.testLengths(row, requests)
-		} else {
-			change.testCounts(requests, p.extents)
+		for i, id := range own.IDs {
+			if !id.Matched() && !other.IDs[i].Matched() {
+				return NoRequest
+			}
 		}
-		logs.Changes = append(logs.Changes, change)
 	}
-	logs.Tested = judge(logs.Changes)
-	slices.SortFunc(logs.Changes, func(a, b Change) int {
-		return cmp.Or(cmp.Compare(b.Verdict.weight(), a.Verdict.weight()),
-			cmp.Compare(math.Abs(float64(b.Explained)), math.Abs(float64(a.Explained))),
-			cmp.Compare(a.Operation, b.Operation), cmp.Compare(a.Span, b.Span))
-	})
-	logs.Frequency = frequency(p.extents[Before], p.extents[After])
-	logs.Regression = logs.Frequency.IsWorse() ||
-		slices.ContainsFunc(logs.Changes, func(c Change) bool { return c.Verdict.IsWorse() })
-	return logs
-}
-
-// padded returns the lengths in order, with 0 for each request that lacks the span.
-func (s *sample) padded(requests int) []float64 {
-	slices.Sort(s.lengths)
-	return append(make([]float64, max(requests-len(s.lengths), 0), requests), s.lengths...)
-}
-
-func (s *sample) median(requests int) stats.Length {
-	if 2*len(s.lengths) < requests {
-		return 0
+	switch {
+	case e.Requests > 0 || e.Sent > 0:
+		return NoLack
+	case e.Load != nil:
+		return NoRequest
 	}
-	return stats.Length(stats.Median(s.padded(requests)))
+	return NoProof
 }
 
-func (s *sample) meanOwn(requests int) stats.Length { return s.own / stats.Length(max(requests, 1)) }
+func (e Extent) minutes() float64 { return max(e.End.Sub(e.Start), time.Second).Minutes() }
+
+// timed reports whether there are enough slow requests to tell how long the log is.
+func (e Extent) timed() bool { return e.Requests >= leastSample }
+
+func (c *Collector) findingsBySide(zone *time.Location) (found [2][]findings.Finding) {
+	if c.split == nil {
+		return [2][]findings.Finding{
+			c.sides[Before].findings.Diagnose(zone).Findings, c.sides[After].findings.Diagnose(zone).Findings,
+		}
+	}
+	for _, f := range c.sides[Before].findings.Diagnose(zone).Findings {
+		if c.sideOf(f.Start) == Before {
+			found[Before] = append(found[Before], f)
+		}
+		if c.sideOf(f.End) == After {
+			found[After] = append(found[After], f)
+		}
+	}
+	return found
+}

@@ -33,8 +33,9 @@ type Pair struct {
 
 // A Gain is one Part in both requests.
 type Gain struct {
-	Operation   string       `json:"operation"`
-	Span        string       `json:"span"`
+	Operation string `json:"operation"`
+	Span      string `json:"span"`
+	Sense
 	Before      stats.Length `json:"before_ms"`
 	After       stats.Length `json:"after_ms"`
 	Explained   stats.Length `json:"explained_ms"`
@@ -54,13 +55,15 @@ func Two(a, b *spans.Trace) *Pair {
 	p := &Pair{A: a, B: b, Request: a.ID, Against: b.ID, Attributes: []Difference{}}
 	p.Rows = Align(layout.Rows(a), layout.Rows(b))
 	for _, part := range Parts(a) {
-		gain := Gain{Operation: a.Root.Name, Span: part.Name, After: part.Length, Explained: part.Own}
+		gain := Gain{Operation: a.Root.Name, Span: part.Name, Sense: part.Sense()}
+		gain.After, gain.Explained = part.Length, part.Own
 		p.Changes = append(p.Changes, gain)
 	}
 	for n, part := range Parts(b) {
 		i := slices.IndexFunc(p.Changes, func(g Gain) bool { return g.Span == part.Name || n == 0 })
 		if i < 0 {
-			i, p.Changes = len(p.Changes), append(p.Changes, Gain{Operation: a.Root.Name, Span: part.Name})
+			i = len(p.Changes)
+			p.Changes = append(p.Changes, Gain{Operation: a.Root.Name, Span: part.Name, Sense: part.Sense()})
 		}
 		p.Changes[i].Before += part.Length
 		p.Changes[i].Explained -= part.Own

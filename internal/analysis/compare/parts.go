@@ -1,6 +1,10 @@
 // Package compare says what differs between two requests (a [Pair]), or between
 // two sets of requests ([Logs]). Both divide a request into parts ([Part]), and
 // charge each instant to one of them, so that the changes add up.
+//
+// Two sets are also compared by their findings, by how often requests were slow or
+// failed, and by all their [Traffic] where both have it. A change counts only if it
+// is large enough to matter.
 package compare
 
 import (
@@ -24,13 +28,35 @@ type Part struct {
 	// Own is the time charged to this part. Where parts overlap, a webhook gets it,
 	// or else the innermost operation, a step, or the whole request, in that order.
 	Own stats.Length
+
+	span, parent *spans.Span // the first, or nil for the whole request and the time before it
+}
+
+// A Sense is what a span's time went on, in the words of a waterfall.
+type Sense struct {
+	Cause spans.Cause `json:"cause,omitempty"`
+	// Meaning is empty unless the span's name misleads.
+	Meaning string `json:"meaning,omitempty"`
+}
+
+// Sense returns that of the part's first span.
+func (p Part) Sense() (s Sense) {
+	if p.span == nil {
+		return s
+	}
+	if words, misleads := kube.Explain(p.span, p.parent); misleads {
+		s.Meaning = words
+	}
+	s.Cause = kube.CauseOf(p.span)
+	return s
 }
 
 // A piece is one span of a Part. Times count from the root's start.
 type piece struct {
-	name     string
-	from, to time.Duration
-	rank     int
+	name         string
+	from, to     time.Duration
+	rank         int
+	span, parent *spans.Span
 }
 
 const wholeRank, stepRank, webhookRank = 0, 1, math.MaxInt
@@ -38,9 +64,9 @@ const wholeRank, stepRank, webhookRank = 0, 1, math.MaxInt
 // Parts returns the whole request, then what is inside it.
 func Parts(t *spans.Trace) []Part {
 	before := t.Duration() - t.Root.Duration()
-	pieces := append(make([]piece, 0, 8), piece{t.Root.Name, -before, t.Root.Duration(), wholeRank})
+	pieces := append(make([]piece, 0, 8), piece{t.Root.Name, -before, t.Root.Duration(), wholeRank, nil, nil})
 	if before > 0 {
-		pieces = append(pieces, piece{layout.BeforeHandler, -before, 0, stepRank})
+		pieces = append(pieces, piece{layout.BeforeHandler, -before, 0, stepRank, nil, nil})
 	}
 	pieces = appendPieces(pieces, t.Root, t.Root.Start, stepRank+1)
 	slices.SortStableFunc(pieces[1:], func(a, b piece) int { return cmp.Compare(a.from, b.from) })
@@ -56,7 +82,7 @@ func Parts(t *spans.Trace) []Part {
 		i := slices.IndexFunc(parts, func(part Part) bool { return part.Name == p.name })
 		switch {
 		case i < 0:
-			parts = append(parts, Part{p.name, stats.Length(p.to - p.from), stats.Length(own)})
+			parts = append(parts, Part{p.name, stats.Length(p.to - p.from), stats.Length(own), p.span, p.parent})
 		case i == 0: // named like the whole request, whose length includes it
 			parts[i].Own += stats.Length(own)
 		default:
@@ -72,7 +98,7 @@ func appendPieces(pieces []piece, parent *spans.Span, origin time.Time, rank int
 		if s.Attribute(spans.KeyJoinedBy).AsString() == kube.JoinedByKey {
 			continue // etcd's own spans join only some calls, so their absence means nothing
 		}
-		p := piece{layout.Name(s, parent), s.Start.Sub(origin), s.End.Sub(origin), rank}
+		p := piece{layout.Name(s, parent), s.Start.Sub(origin), s.End.Sub(origin), rank, s, parent}
 		switch {
 		case kube.IsWebhook(s):
 			p.rank = webhookRank

@@ -15,21 +15,27 @@ const Alpha = 0.05
 // reach Alpha.
 const leastSample = 4
 
-// A Verdict on a Change.
+// A Verdict says how After stands to Before.
 type Verdict string
 
-// The verdicts. The first four are significant.
+// The verdicts. The first six are of changes that are significant and large enough to matter.
 const (
 	Slower    Verdict = "slower"
 	Faster    Verdict = "faster"
 	MoreOften Verdict = "more often"
 	LessOften Verdict = "less often"
+	Longer    Verdict = "longer"
+	Shorter   Verdict = "shorter"
+	TooSmall  Verdict = "too small"
 	NoChange  Verdict = "no change"
 	TooFew    Verdict = "too few"
 )
 
-// IsWorse reports whether the verdict is a regression.
-func (v Verdict) IsWorse() bool { return v == Slower || v == MoreOften }
+// IsWorse reports whether the verdict is a change for the worse.
+func (v Verdict) IsWorse() bool { return v == Slower || v == MoreOften || v == Longer }
+
+// IsBetter reports whether the verdict is a change for the better.
+func (v Verdict) IsBetter() bool { return v == Faster || v == LessOften || v == Shorter }
 
 func (v Verdict) weight() int {
 	switch v {
@@ -37,8 +43,10 @@ func (v Verdict) weight() int {
 		return 0
 	case NoChange:
 		return 1
-	default:
+	case TooSmall:
 		return 2
+	default:
+		return 3
 	}
 }
 
@@ -79,46 +87,58 @@ func outranks(a, b []float64) bool {
 	return lead > 0
 }
 
-// testCounts is for an operation that was hardly ever slow on one side, so that
-// there are no lengths to compare. It is a binomial test of how the requests
-// fell. A log does not say how much traffic there was, so the sparse side's fair
-// share is the smaller of its shares of the time and of the other slow requests.
-func (c *Change) testCounts(requests [2]int, extents [2]Extent) {
-	sparse, full, few, many := Before, After, c.BeforeCount, c.AfterCount
+// sparseSide begins the test of an operation that was hardly ever slow on one side,
+// so that there are no lengths to compare. It returns the row's count on that side
+// and on the other.
+func (c *Change) sparseSide(requests [2]int) (sparse Side, few, many int) {
+	sparse, few, many = Before, c.BeforeCount, c.AfterCount
 	if c.Verdict = MoreOften; requests[After] < requests[Before] {
-		sparse, full, few, many, c.Verdict = After, Before, many, few, LessOften
+		sparse, few, many, c.Verdict = After, many, few, LessOften
 	}
-	if c.tested = requests[full] >= leastSample && many >= leastSample; !c.tested {
+	c.tested = many >= leastSample
+	return sparse, few, many
+}
+
+// testCounts is a binomial test of how the slow requests fell. With no account of all
+// traffic, the sparse side's fair share is the smaller of its shares of the time and
+// of the other slow requests.
+func (c *Change) testCounts(requests [2]int, extents [2]Extent) {
+	sparse, few, many := c.sparseSide(requests)
+	if !c.tested {
 		return
 	}
+	full := 1 - sparse
 	others := func(side Side) float64 { return float64(extents[side].Requests-requests[side]) + 1 }
 	share := others(sparse) / (others(sparse) + others(full))
 	if extents[sparse].timed() {
 		share = min(share, extents[sparse].minutes()/(extents[sparse].minutes()+extents[full].minutes()))
 	}
-	n, ways, tail := float64(few+many), 1.0, 0.0
-	for k := 0.0; k <= float64(few); k++ {
-		tail += ways * math.Pow(share, k) * math.Pow(1-share, n-k)
-		ways *= (n - k) / (k + 1)
-	}
-	c.P = 2 * tail
+	c.P = 2 * chanceOfSoFew(few, many, share)
 }
 
-// frequency says whether slow requests became more or less common. It uses fixed
-// thresholds: they come in bursts, so a statistical test would flag a single stall.
-func frequency(before, after Extent) Verdict {
-	const least, factor = 30, 2
-	outnumbers := func(a, b Extent) bool {
-		return a.Requests >= max(least, factor*b.Requests) &&
-			(!b.timed() || float64(a.Requests)/a.minutes() >= factor*float64(b.Requests)/b.minutes())
+// testRates is testCounts where the fair share is known: it is that of the requests sent.
+func (c *Change) testRates(requests, sent [2]int) {
+	sparse, few, many := c.sparseSide(requests)
+	if c.tested = c.tested && min(sent[Before], sent[After]) > 0; !c.tested {
+		return
 	}
-	switch {
-	case outnumbers(after, before):
-		return MoreOften
-	case outnumbers(before, after):
-		return LessOften
+	c.P = 2 * chanceOfSoFew(few, many, float64(sent[sparse])/float64(sent[Before]+sent[After]))
+	c.isSmall = float64(many)/float64(sent[1-sparse])-float64(few)/float64(sent[sparse]) < leastOperationShare
+}
+
+// chanceOfSoFew returns the chance that a side gets no more than few of few+many, if
+// each falls to it with the chance share, which is between 0 and 1.
+func chanceOfSoFew(few, many int, share float64) (chance float64) {
+	logFactorial := func(n int) float64 {
+		value, _ := math.Lgamma(float64(n + 1))
+		return value
 	}
-	return NoChange
+	n := few + many
+	for k := range few + 1 {
+		logWays := logFactorial(n) - logFactorial(k) - logFactorial(n-k)
+		chance += math.Exp(logWays + float64(k)*math.Log(share) + float64(n-k)*math.Log1p(-share))
+	}
+	return chance
 }
 
 // judge allows for the number of rows tested by Holm's method, and returns that number.
@@ -137,6 +157,8 @@ func judge(changes []Change) int {
 		c.P = min(max(c.P*float64(len(tested)-i), least), 1)
 		if least, c.Significant = c.P, c.P <= Alpha; !c.Significant {
 			c.Verdict = NoChange
+		} else if c.isSmall {
+			c.Verdict = TooSmall
 		}
 	}
 	return len(tested)

@@ -2,91 +2,54 @@ package view
 
 import (
 	"fmt"
-	"slices"
+	"strings"
 
 	"github.com/klog2otel/klog2otel/internal/analysis/compare"
 	"github.com/klog2otel/klog2otel/internal/analysis/stats"
 	"github.com/klog2otel/klog2otel/internal/render/term"
 	"github.com/klog2otel/klog2otel/internal/words"
+	"github.com/klog2otel/klog2otel/spans"
 )
 
 const changesFootnote = "Before and After are medians; a request that lacks a span counts as 0ms. " +
 	"Own is the mean change that a row explains itself. p allows for the %s tested. " +
-	"Logs hold only requests over a threshold (500ms for the API server), " +
-	"so these are not the medians of all traffic: read them with the counts."
+	"These rows are of requests over a threshold (500ms for the API server), " +
+	"and not of all traffic: read them with the counts."
 
 // Changes tells how two logs differ. It lists the top operations, or all for 0.
 func Changes(logs *compare.Logs, top int) Document {
-	footnote := Notes{{say(changesFootnote, words.Count(logs.Tested, "row")), term.Dim}}
-	return Document{conclusion(logs), sides(logs), changeTable(logs, top), footnote}
+	document := Document{differences(logs), sides(logs), shifts(logs.Traffic, top), changeTable(logs, top)}
+	if len(logs.Changes) > 0 {
+		document = append(document, Notes{{say(changesFootnote, words.Count(logs.Tested, "row")), term.Dim}})
+	}
+	return document
 }
 
-func conclusion(logs *compare.Logs) Notes {
-	c, whole := logs.Conclusion()
-	var text Text
-	switch c.Verdict {
-	case compare.TooFew:
-		text = say("Too few requests to tell whether anything changed.")
-	case compare.NoChange:
-		text = say("No significant change.")
-	case compare.MoreOften, compare.LessOften:
-		before := words.Count(whole.BeforeCount, "time")
-		text = append(quote(c.Operation),
-			say(" was slow %s: %s before, %d after.", c.Verdict, before, whole.AfterCount)...)
-	default:
-		text = append(quote(c.Operation), say(" went from %s to %s", whole.Before, whole.After)...)
-		if c != whole {
-			text = slices.Concat(text, say(": "), quote(c.Span),
-				say(" is %s, and explains %s", c.Verdict, signed(c.Explained)))
-		}
-		text = append(text, say(".")...)
+// nameOf names a span by what it really was, if its own name misleads.
+func nameOf(span string, sense compare.Sense) Text {
+	if sense.Meaning != "" {
+		return say("%s", sense.Meaning)
 	}
-	if logs.Frequency == compare.NoChange {
-		return Notes{{text, term.Bold}}
-	}
-	often := say("Slow %s came %s: %d before, %d after.",
-		compared(logs), logs.Frequency, logs.Before.Requests, logs.After.Requests)
-	if !c.Significant {
-		return Notes{{often, term.Bold}, {Text: say("Their lengths show no significant change.")}}
-	}
-	return Notes{{text, term.Bold}, {Text: often}}
+	return quote(span)
 }
 
-func compared(logs *compare.Logs) string {
-	if logs.OfBackground {
-		return "background blocks"
+// withCause adds the cause to a span's name, unless the name has it.
+func withCause(span string, sense compare.Sense) Text {
+	name := nameOf(span, sense)
+	if sense.Cause == spans.Unknown || strings.Contains(strings.ToLower(name.String()), string(sense.Cause)) {
+		return name
 	}
-	return "requests"
-}
-
-func sides(logs *compare.Logs) *Table {
-	counted := "Slow requests"
-	if logs.OfBackground {
-		counted = "Background blocks"
-	}
-	t := &Table{Columns: []Column{
-		{Heading: counted}, {Heading: "Count", IsNumber: true}, {Heading: "Per minute", IsNumber: true},
-		{Heading: "First to last", Spare: 1},
-	}}
-	for i, e := range []compare.Extent{logs.Before, logs.After} {
-		rate := plain(fmt.Sprintf("%.1f", e.PerMinute))
-		if e.PerMinute == 0 {
-			rate = styled(term.Dim, "–")
-		}
-		t.Rows = append(t.Rows, Row{Cells: []Cell{
-			plain([]string{"Before", "After"}[i]), number(e.Requests), rate, plain(Period(e.Start, e.End)),
-		}})
-	}
-	return t
+	return append(name, say(" (%s)", sense.Cause)...)
 }
 
 func changeTable(logs *compare.Logs, top int) *Table {
 	operations := logs.Operations()
 	shown := first(operations, top)
 	t := &Table{Columns: []Column{
-		{Heading: title("Operations", len(shown), len(operations))}, {Heading: "Count", IsNumber: true, Spare: 2},
+		{Heading: title("Slow operations", len(shown), len(operations))}, {Heading: "Cause", Spare: 4},
+		{Heading: "Count", IsNumber: true, Spare: 2},
 		{Heading: "Before", IsNumber: true, Spare: 1}, {Heading: "After", IsNumber: true},
-		{Heading: "Change", IsNumber: true, Spare: 3}, {Heading: "Own", IsNumber: true, Spare: 4},
+		{Heading: "Change", IsNumber: true, Spare: 6}, {Heading: "Own", IsNumber: true, Spare: 3},
 		{Heading: "Verdict"}, {Heading: "p", IsNumber: true, Spare: 5},
 	}}
 	for _, operation := range shown {
@@ -97,22 +60,16 @@ func changeTable(logs *compare.Logs, top int) *Table {
 			if i == len(operation.Parts)-1 {
 				branch = "└─ "
 			}
-			t.Rows = append(t.Rows, changeRow(Cell{Text: append(say("%s", branch), quote(c.Span)...)}, c, whole))
+			name := append(say("%s", branch), nameOf(c.Span, c.Sense)...)
+			t.Rows = append(t.Rows, changeRow(Cell{Text: name}, c, whole))
 		}
 	}
 	return t
 }
 
 func changeRow(name Cell, c, whole compare.Change) Row {
-	style, verdict, p := term.Dim, string(c.Verdict), fmt.Sprintf("%.3f", c.P)
-	switch {
-	case c.Verdict.IsWorse():
-		style = term.Red
-	case c.Significant:
-		style = term.Green
-	case c.Verdict == compare.NoChange:
-		verdict = "~"
-	}
+	verdict, p := verdictCell(c.Verdict), fmt.Sprintf("%.3f", c.P)
+	style := verdict.Style
 	if c.P == 0 {
 		p = ""
 	} else if c.P < 0.001 {
@@ -125,9 +82,21 @@ func changeRow(name Cell, c, whole compare.Change) Row {
 		after, change = none, none
 	}
 	return Row{Cells: []Cell{
-		name, plain(fmt.Sprintf("%d → %d", c.BeforeCount, c.AfterCount)), before, after,
-		change, styled(style, signed(c.Explained)), styled(style, verdict), styled(term.Dim, p),
+		name, causeCell(c.Cause, string(c.Cause)), plain(fmt.Sprintf("%d → %d", c.BeforeCount, c.AfterCount)),
+		before, after, change, styled(style, signed(c.Explained)), verdict, styled(term.Dim, p),
 	}}
+}
+
+func verdictCell(v compare.Verdict) Cell {
+	switch {
+	case v.IsWorse():
+		return styled(term.Red, string(v))
+	case v.IsBetter():
+		return styled(term.Green, string(v))
+	case v == compare.NoChange:
+		return styled(term.Dim, "~")
+	}
+	return styled(term.Dim, string(v))
 }
 
 // signed spells a difference.

@@ -79,7 +79,7 @@ func PairHeadline(p *compare.Pair) Notes {
 			if g.Span == g.Operation {
 				return say("%s outside any span", signed(g.Explained))
 			}
-			return append(say("%s in ", signed(g.Explained)), quote(g.Span)...)
+			return append(say("%s in ", signed(g.Explained)), withCause(g.Span, g.Sense)...)
 		}))
 	}
 	notes := Notes{{append(text, say(".")...), term.Bold}}

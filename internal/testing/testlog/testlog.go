@@ -36,6 +36,17 @@ func CI(t testing.TB, name string) string {
 	return filepath.Join(folder, name)
 }
 
+// Incidents returns the folder of recorded incidents, which are not in the
+// repository. It skips the test if they are absent.
+func Incidents(t testing.TB) string {
+	t.Helper()
+	folder := os.Getenv("KLOG2OTEL_INCIDENTS")
+	if folder == "" {
+		t.Skip("KLOG2OTEL_INCIDENTS is not set")
+	}
+	return folder
+}
+
 // Read returns a file's content.
 func Read(t testing.TB, path string) string {
 	t.Helper()

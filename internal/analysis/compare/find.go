@@ -1,0 +1,81 @@
+package compare
+
+import (
+	"errors"
+	"fmt"
+	"iter"
+
+	"github.com/klog2otel/klog2otel/internal/pipeline/batch"
+	"github.com/klog2otel/klog2otel/internal/pipeline/filter"
+	"github.com/klog2otel/klog2otel/spans"
+)
+
+// A Wanted is the request that an id names. Clients can reuse an audit-id, so
+// several may fit: the filter chooses among those, and then the slowest wins.
+type Wanted struct {
+	*filter.ID
+	// Fitting counts the requests that have the id.
+	Fitting int
+
+	trace  *spans.Trace
+	passes bool
+}
+
+func (w *Wanted) offer(t *spans.Trace, passes bool) {
+	if w == nil || !w.Match(t) {
+		return
+	}
+	if w.Fitting++; w.trace == nil || passes && !w.passes || passes == w.passes && t.Duration() > w.trace.Duration() {
+		w.trace, w.passes = t, passes
+	}
+}
+
+// Find compares a request with another or, if against is nil, with the typical one
+// of those that pass the reading's filter. That takes a second pass. Ranging over
+// traces must make a pass of the reading.
+func Find(r *batch.Reading, traces iter.Seq[*spans.Trace], request, against *Wanted) (*Pair, error) {
+	// A request that is named is found whatever the filter says.
+	chosen := r.Filter
+	r.Filter = &filter.Filter{}
+	defer func() { r.Filter = chosen }()
+
+	var candidates Candidates
+	for t := range traces {
+		passes := chosen.Match(t)
+		request.offer(t, passes)
+		against.offer(t, passes)
+		if passes && against == nil {
+			candidates.Add(t)
+		}
+	}
+	for _, w := range [...]*Wanted{request, against} {
+		switch {
+		case w == nil:
+		case w.Ambiguity() != nil:
+			return nil, w.Ambiguity()
+		case w.trace == nil:
+			return nil, fmt.Errorf("no request has the id %q", w.Text)
+		}
+	}
+	if against != nil {
+		return Two(request.trace, against.trace), nil
+	}
+	return withTypical(request.trace, &candidates, traces)
+}
+
+func withTypical(request *spans.Trace, candidates *Candidates, traces iter.Seq[*spans.Trace]) (pair *Pair, err error) {
+	root, of := candidates.Typical(request)
+	if of == 0 {
+		return nil, fmt.Errorf("there is no other %q to compare it with: name a request with --against", request.Root.Name)
+	}
+	for t := range traces { // to the end, for the closing counts
+		if t.Root.ID == root {
+			pair = Two(request, t)
+			pair.TypicalOf = of
+		}
+	}
+	if pair == nil {
+		return nil, errors.New("the log changed while it was read")
+	}
+	return pair, nil
+}
