@@ -9,8 +9,8 @@ import (
 )
 
 // phrasesText has the wording of the messages of Kubernetes, etcd, gRPC and Go,
-// one on each line. A 0 stands for any number or length of time, and … for a
-// value of any other kind.
+// one on each line. A 0 stands for any number, 0s for any length of time, and …
+// for a value of any other kind.
 //
 //go:embed phrases.txt
 var phrasesText string
@@ -71,7 +71,10 @@ func pairAt(text string) (p pair, ok bool) {
 
 func classOf(word string) string {
 	if isDigit(word[0]) && figure.MatchString(word) {
-		return "0"
+		if isDigit(word[len(word)-1]) {
+			return "0"
+		}
+		return "0s"
 	}
 	return strings.ToLower(word)
 }

@@ -151,7 +151,8 @@ func (s *scanner) opensMember() bool {
 // quoted reads what stands in quotes, where nothing says what it is. A single word is a name.
 func (r *Redactor) quoted(text string) string {
 	switch {
-	case strings.ContainsAny(text, " \n\"") || strings.HasPrefix(text, "/") || strings.Contains(text, "://"):
+	case strings.ContainsAny(text, " \n\"") || strings.HasPrefix(text, "/") ||
+		strings.HasPrefix(text[wordLen(text):], "://"):
 		return r.text(text)
 	case port.MatchString(text) && addressLen(strings.TrimPrefix(text, "[")) > 0:
 		return r.address(text)
