@@ -22,7 +22,9 @@ func defaultConfig() component.Config {
 	return &Config{MaxDelay: 5 * time.Second, MaxSources: 1000, MaxHeldMiB: 32}
 }
 
-func create(_ context.Context, settings connector.Settings, config component.Config, next consumer.Traces) (connector.Logs, error) {
+func create(
+	_ context.Context, settings connector.Settings, config component.Config, next consumer.Traces,
+) (connector.Logs, error) {
 	t, err := newTelemetry(settings)
 	if err != nil {
 		return nil, err

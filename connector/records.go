@@ -96,7 +96,8 @@ func convertResource(resource pcommon.Map) (list []attribute.KeyValue, bytes int
 		case pcommon.ValueTypeBool:
 			list = append(list, key.Bool(value.Bool()))
 		default:
-			if text := value.AsString(); text != "" && (key != serviceName || !strings.HasPrefix(text, "unknown_service")) {
+			if text := value.AsString(); text != "" &&
+				(key != serviceName || !strings.HasPrefix(text, "unknown_service")) {
 				list = append(list, key.String(clean(text)))
 			}
 		}

@@ -50,10 +50,11 @@ func newTelemetry(settings connector.Settings) (*telemetry, error) {
 		return g
 	}
 	t := &telemetry{
-		logger:       settings.Logger,
-		id:           metric.WithAttributes(attribute.String("connector", settings.ID.String())),
-		blocks:       total{counter: counter("blocks", "{block}", "Blocks read, without repeats.")},
-		repeats:      total{counter: counter("repeats", "{block}", "Blocks dropped because they had been read before.")},
+		logger: settings.Logger,
+		id:     metric.WithAttributes(attribute.String("connector", settings.ID.String())),
+		blocks: total{counter: counter("blocks", "{block}", "Blocks read, without repeats.")},
+		repeats: total{counter: counter("repeats", "{block}",
+			"Blocks dropped because they had been read before.")},
 		evictions:    total{counter: counter("evictions", "{source}", "Sources flushed early to keep a limit.")},
 		warnings:     counter("warnings", "{block}", "Blocks that were skipped or are incomplete."),
 		droppedSpans: counter("dropped_spans", "{span}", "Spans that the next consumer refused for good."),

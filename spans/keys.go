@@ -11,11 +11,11 @@ const (
 	KeyPrintedMS       attribute.Key = "klog.printed_duration_ms" // what the log said, where it was corrected
 	KeyEndIsBound      attribute.Key = "klog.end_is_bound"        // the span may have ended earlier
 	KeyStartIsEstimate attribute.Key = "klog.start_is_estimate"   // the span's length is known, and its place is not
-	KeyBeforeHandler   attribute.Key = "klog.before_handler_ms"   // from the request's arrival to the root's start
+	KeyBeforeHandler   attribute.Key = "klog.before_handler_ms"   // from the request's arrival to its root
 	KeyIncomplete      attribute.Key = "klog.incomplete"          // part of the block is missing
 	KeyLongRunning     attribute.Key = "klog.long_running"        // see [Trace.IsLongRunning]
-	KeyFailedOpen      attribute.Key = "klog.failed_open"         // a webhook failed, and the request went on without it
-	KeyQuickFailure    attribute.Key = "klog.quick_failure"       // the request is a trace for failing, not for being slow
+	KeyFailedOpen      attribute.Key = "klog.failed_open"         // a webhook failed, and the request went on
+	KeyQuickFailure    attribute.Key = "klog.quick_failure"       // the request failed, and was not slow
 	KeyJoinedBy        attribute.Key = "klog.joined_by"           // "audit-id", "time" or "key-and-time"
 )
 

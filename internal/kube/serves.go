@@ -60,7 +60,8 @@ func StorageServes(call, request *spans.Span) bool {
 	case call.Name == "SerializeObject":
 		return call.Attribute(spans.KeyPath).AsString() == request.Attribute(spans.KeyPath).AsString()
 	case call.Name == "GuaranteedUpdate etcd3":
-		called = handler == "Update" || handler == "Patch" || handler == "Delete" || handler == "Create" && t.Subresource != ""
+		called = handler == "Update" || handler == "Patch" || handler == "Delete" ||
+			handler == "Create" && t.Subresource != ""
 	case call.Name == "Create etcd3":
 		called = handler == "Create"
 	case strings.Contains(call.Name, "List"), call.Name == "cacher list":

@@ -72,7 +72,8 @@ func (j *Joiner) accountOf(e *entry, log evidence.Log, id, path, handler string)
 		if mayBeEarly(other.request) {
 			wait = LongWait
 		}
-		return other.request.Log == log && inside && other.end <= j.horizon(e) && (j.Finite || e.end <= other.end+wait) &&
+		return other.request.Log == log && inside && other.end <= j.horizon(e) &&
+			(j.Finite || e.end <= other.end+wait) &&
 			(id == "" || other.request.AuditID == "" || other.request.AuditID == id)
 	}
 	// An id that its client has not reused is enough. A request has at most two accounts.
@@ -115,8 +116,9 @@ func (j *Joiner) claim(e *entry) {
 		return
 	}
 	b.claimed = true
+	path := b.root.Attribute(spans.KeyPath).AsString()
 	for _, log := range [...]evidence.Log{evidence.AuditLog, evidence.HTTPLines} {
-		account, tied := j.accountOf(e, log, b.auditID, b.root.Attribute(spans.KeyPath).AsString(), kube.HandlerName(b.root))
+		account, tied := j.accountOf(e, log, b.auditID, path, kube.HandlerName(b.root))
 		for _, other := range tied {
 			other.hasBlock = true // as far as anyone can tell
 			e.use(other)
@@ -177,7 +179,11 @@ func (j *Joiner) blocklessRequest(e *entry) *Result {
 	}
 
 	accounts := []*entry{e}
-	if other, _ := j.accountOf(e, evidence.AuditLog+evidence.HTTPLines-r.Log, r.AuditID, r.Path, handlerOf(r)); other != nil {
+	otherLog := evidence.AuditLog
+	if r.Log == otherLog {
+		otherLog = evidence.HTTPLines
+	}
+	if other, _ := j.accountOf(e, otherLog, r.AuditID, r.Path, handlerOf(r)); other != nil {
 		j.take(e, other)
 		if accounts = append(accounts, other); other.request.Log == evidence.AuditLog {
 			slices.Reverse(accounts)
@@ -217,7 +223,10 @@ func merged(accounts []*entry) *evidence.Request {
 // rootOf makes the root span of a request that printed no block.
 func rootOf(r *evidence.Request) *spans.Span {
 	handler := handlerOf(r)
-	root := &spans.Span{Name: r.Operation, Kind: trace.SpanKindServer, Start: r.Start, End: r.End, Resource: r.Entry.Resource}
+	root := &spans.Span{
+		Name: r.Operation, Kind: trace.SpanKindServer, Start: r.Start, End: r.End,
+		Resource: r.Entry.Resource,
+	}
 	root.Attributes = append(make([]attribute.KeyValue, 0, 18+len(r.Details)),
 		spans.KeyName.String(handler), spans.KeyKind.String(kube.KindOperation))
 	method := cmp.Or(kube.MethodOf(handler), "_OTHER")

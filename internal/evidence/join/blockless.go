@@ -36,7 +36,8 @@ func callerOf(r *evidence.Request) caller {
 
 // mayHaveMade reports whether a call is about the request's object, and inside it.
 func (c caller) mayHaveMade(call *entry) bool {
-	return call.op.Action&c.actions != 0 && call.start >= c.handler-tolerance && call.end <= sinceEpoch(c.End)+tolerance &&
+	return call.op.Action&c.actions != 0 && call.start >= c.handler-tolerance &&
+		call.end <= sinceEpoch(c.End)+tolerance &&
 		call.end-call.start <= c.End.Sub(c.Start)+noise && c.target.HoldsKey(call.op.StoreKey, c.Verb == "create")
 }
 
@@ -80,7 +81,8 @@ func (j *Joiner) addCallsByKey(e *entry, r *evidence.Request, root *spans.Span) 
 	// A read can come before admission, and a list before its decoding.
 	if candidates := j.index.between(e, shelf, name, c.handler, end-tolerance); end-c.handler > 2*tolerance {
 		call := j.chooseCall(e, c, candidates, func(c caller, call *entry) time.Duration {
-			if lead := (call.start - c.handler).Abs(); lead <= link && c.mayHaveMade(call) && !slices.Contains(calls, call) {
+			if lead := (call.start - c.handler).Abs(); lead <= link && c.mayHaveMade(call) &&
+				!slices.Contains(calls, call) {
 				return lead
 			}
 			return never
@@ -92,17 +94,22 @@ func (j *Joiner) addCallsByKey(e *entry, r *evidence.Request, root *spans.Span) 
 	if len(calls) == 0 && r.Figures.Etcd >= evidence.Slow {
 		j.noteUnanswered(e, name, c.first, r.Figures.Etcd)
 	} else if len(calls) > 0 {
-		j.adoptCalls(e, root, calls, max(sinceEpoch(r.Start)-calls[len(calls)-1].start, min(0, sinceEpoch(r.End)-calls[0].end)))
+		first, last := calls[len(calls)-1], calls[0]
+		j.adoptCalls(e, root, calls, max(sinceEpoch(r.Start)-first.start, min(0, sinceEpoch(r.End)-last.end)))
 	}
 }
 
+// A misfitFor measures a call against any request that may have made it.
+type misfitFor func(caller, *entry) time.Duration
+
 // chooseCall returns the call that fits the request best, if it fits no other
 // request nearly as well.
-func (j *Joiner) chooseCall(e *entry, c caller, candidates []*entry, misfit func(caller, *entry) time.Duration) *entry {
+func (j *Joiner) chooseCall(e *entry, c caller, candidates []*entry, misfit misfitFor) *entry {
 	call, tied := choose(candidates, noise, func(call *entry) time.Duration { return misfit(c, call) })
 	if call != nil {
 		e.use(call)
-		rivals := j.index.between(e, accountsByObject, c.target.LastKeySegment(), call.end-tolerance, min(call.end+Reach, j.horizon(e)))
+		latest := min(call.end+Reach, j.horizon(e))
+		rivals := j.index.between(e, accountsByObject, c.target.LastKeySegment(), call.end-tolerance, latest)
 		for _, rival := range rivals[:min(len(rivals), crowd*crowd)] {
 			if rival == e || rival.request.Log != c.Log {
 				continue

@@ -58,7 +58,8 @@ func (j *Joiner) pair(e *entry) {
 	outline, _ := choose(outlines, 0, func(other *entry) time.Duration {
 		lead := e.start - other.start
 		if other.Process != e.Process || lead < 0 || other.op.Root.Name != op.Root.Name ||
-			op.StoreKey == "" && lead > soon || op.StoreKey != "" && (lead > slack || op.StoreKey != other.op.StoreKey) {
+			op.StoreKey == "" && lead > soon ||
+			op.StoreKey != "" && (lead > slack || op.StoreKey != other.op.StoreKey) {
 			return never
 		}
 		return lead

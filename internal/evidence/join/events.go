@@ -33,10 +33,12 @@ func (j *Joiner) addEvent(e *entry) {
 
 // eventsOf returns the events with that subject and bearing, between two times,
 // that can be about e. A block is only described by its own process.
-func (j *Joiner) eventsOf(e *entry, subject string, bears evidence.Bearing, from, to time.Duration) (found []*entry) {
+func (j *Joiner) eventsOf(e *entry, subject string, bears evidence.Bearing, from, to time.Duration) []*entry {
+	var found []*entry
 	events := j.index.between(e, eventsBySubject, subject, from, to)
 	for _, event := range events[max(0, len(events)-crowd):] {
-		if event.event.Bears == bears && (e.block == nil || bears == evidence.OnLease || event.process() == e.process()) {
+		if event.event.Bears == bears &&
+			(e.block == nil || bears == evidence.OnLease || event.process() == e.process()) {
 			found = append(found, event)
 		}
 	}
@@ -107,8 +109,7 @@ func (j *Joiner) addTimeout(e *entry, root *spans.Span) {
 		shelf = accountsByPath
 	}
 	for _, rival := range j.index.between(e, shelf, path, lines[0].end-soon, lines[0].end+nearly) {
-		if rival.block != nil && rival.process() == e.process() && rival.block.root.Attribute(spans.KeyMethod).AsString() == method ||
-			rival.request != nil && rival.request.Log == e.request.Log && kube.MethodOf(handlerOf(rival.request)) == method {
+		if rival.method() == method && rival.isAccountedLike(e) {
 			requests++
 			rival.use(e)
 			e.use(rival)
@@ -124,6 +125,22 @@ func (j *Joiner) addTimeout(e *entry, root *spans.Span) {
 	j.Counts.Ambiguous++
 }
 
+func (e *entry) method() string {
+	if e.request != nil {
+		return kube.MethodOf(handlerOf(e.request))
+	}
+	return e.block.root.Attribute(spans.KeyMethod).AsString()
+}
+
+// isAccountedLike reports whether two entries are blocks of one process, or
+// accounts in one log, and so stand for two requests.
+func (e *entry) isAccountedLike(other *entry) bool {
+	if e.request != nil {
+		return e.request.Log == other.request.Log
+	}
+	return e.process() == other.process()
+}
+
 // addEvents adds the events that many spans can share.
 func (j *Joiner) addEvents(e *entry, t *spans.Trace) {
 	if len(j.events) == 0 {
@@ -137,7 +154,8 @@ func (j *Joiner) addEvents(e *entry, t *spans.Trace) {
 		all := j.index.between(e, eventsByKind, "", e.start, e.end+nearly)
 		for _, event := range all[max(0, len(all)-crowd):] {
 			// The line that ends a list follows its block at once.
-			if event.process() == e.process() && (event.event.Kind != evidence.ListFailed || t.Failed() && event.end >= e.end-noise) {
+			if event.process() == e.process() &&
+				(event.event.Kind != evidence.ListFailed || t.Failed() && event.end >= e.end-noise) {
 				events = append(events, event)
 			}
 		}
@@ -205,7 +223,8 @@ func addEvent(s *spans.Span, event *evidence.Event) {
 	}
 	reporter := cmp.Or(event.Process.Pod, event.Process.Instance, event.Process.Host)
 	for _, kv := range [...]attribute.KeyValue{
-		kube.KeyEventSubject.String(event.Subject), kube.KeyEventMessage.String(event.Error), kube.KeyEventReporter.String(reporter),
+		kube.KeyEventSubject.String(event.Subject), kube.KeyEventMessage.String(event.Error),
+		kube.KeyEventReporter.String(reporter),
 	} {
 		if kv.Value.AsString() != "" {
 			added.Attributes = append(added.Attributes, kv)

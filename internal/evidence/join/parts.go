@@ -141,7 +141,8 @@ func chain(webhooks []*entry, own boundaries) (fits []fit) {
 		// Of calls that start together, only the slowest leads on to something.
 		for k, slower := range webhooks {
 			a, b, apart := w.block.root, slower.block.root, (slower.start - w.start).Abs()
-			if apart <= nearly && slower.end > w.end && a.Name != b.Name && kube.RunsInParallel(a) && kube.RunsInParallel(b) {
+			if apart <= nearly && slower.end > w.end && a.Name != b.Name && kube.RunsInParallel(a) &&
+				kube.RunsInParallel(b) {
 				misfit = min(misfit, lead[i]+tail[k]+apart)
 			}
 		}

@@ -63,7 +63,8 @@ func drawStages(root *spans.Span, r *evidence.Request) {
 			continue
 		}
 		for _, call := range calls {
-			if call.End.After(at) && call.Start.Before(at.Add(s.length-slack)) && !call.End.Add(s.length-slack).After(end) {
+			if call.End.After(at) && call.Start.Before(at.Add(s.length-slack)) &&
+				!call.End.Add(s.length-slack).After(end) {
 				at = call.End
 			}
 		}
@@ -83,7 +84,8 @@ func addStage(root *spans.Span, s stage, start time.Time, r *evidence.Request) {
 	span := &spans.Span{
 		Name: s.name, Kind: trace.SpanKindInternal, Start: start, End: start.Add(s.length), Resource: root.Resource,
 		Attributes: []attribute.KeyValue{
-			spans.KeyName.String(s.name), spans.KeyKind.String(kube.KindOperation), spans.KeyCause.String(string(s.cause)),
+			spans.KeyName.String(s.name), spans.KeyKind.String(kube.KindOperation),
+			spans.KeyCause.String(string(s.cause)),
 			spans.KeyStartIsEstimate.Bool(true),
 		},
 	}
@@ -103,12 +105,14 @@ func nameWebhook(s *spans.Span, r *evidence.Request) {
 	if s.Name == validatingStage {
 		names, failed = nil, r.FailedValidators
 	}
-	if closed := failedClosed(r.Message); closed != "" && slices.Contains(r.Mutators, closed) == (s.Name == mutatingStage) {
+	if closed := failedClosed(r.Message); closed != "" &&
+		slices.Contains(r.Mutators, closed) == (s.Name == mutatingStage) {
 		failed = []string{closed}
 	}
 	// A webhook's timeout is a whole number of seconds. One that failed sooner
 	// need not be the one that took the time.
-	if len(failed) == 1 && s.Duration() >= time.Second-nearly && (s.Duration()+nearly)%time.Second < 100*time.Millisecond {
+	if len(failed) == 1 && s.Duration() >= time.Second-nearly &&
+		(s.Duration()+nearly)%time.Second < 100*time.Millisecond {
 		names = failed
 	}
 	switch {

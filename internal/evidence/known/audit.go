@@ -118,8 +118,10 @@ func (r *Reader) gkeEntry(l *unwrap.Line, payload string) {
 	labels, caller := l.Fields.Find("labels").Raw, r.members.Find("requestMetadata").Raw
 	status := r.members.Find("status").Raw
 	a := account{
-		log: evidence.AuditLog, id: fields.Member(operation, "id").Text(), verb: method[strings.LastIndexByte(method, '.')+1:],
-		uri: gkePath(r.members.Text("resourceName")), userAgent: fields.Member(caller, "callerSuppliedUserAgent").Text(),
+		log: evidence.AuditLog, id: fields.Member(operation, "id").Text(),
+		verb:       method[strings.LastIndexByte(method, '.')+1:],
+		uri:        gkePath(r.members.Text("resourceName")),
+		userAgent:  fields.Member(caller, "callerSuppliedUserAgent").Text(),
 		user:       fields.Member(r.members.Find("authenticationInfo").Raw, "principalEmail").Text(),
 		failedOpen: firstFailedOpen(labels), took: evidence.Untimed,
 	}
@@ -144,7 +146,8 @@ func gkePath(resource string) string {
 	if rest, ok := strings.CutPrefix(resource, "core/"); ok {
 		return "/api/" + rest
 	}
-	if strings.Count(resource, "/") >= 2 && !strings.HasPrefix(resource, "api") || strings.Contains(resource, ".k8s.io/v") {
+	if strings.Count(resource, "/") >= 2 && !strings.HasPrefix(resource, "api") ||
+		strings.Contains(resource, ".k8s.io/v") {
 		return "/apis/" + strings.TrimPrefix(resource, "apis/")
 	}
 	return "/" + resource

@@ -10,21 +10,24 @@ import (
 	"github.com/klog2otel/klog2otel/internal/parse/unwrap"
 )
 
-var conversionError = re(`conversion webhook for (?P<subject>\S+, Kind=\S+) (?:failed|returned invalid \w+):? (?P<error>.*)`)
+var conversionError = re(
+	`conversion webhook for (?P<subject>\S+, Kind=\S+) (?:failed|returned invalid \w+):? (?P<error>.*)`)
 
 func (r *Reader) event(l *unwrap.Line, row *row) {
 	entry, timed := r.ownEntry(l)
-	if timed {
-		r.last = entry
-	} else if row.kind == evidence.ConnectionFailed && r.last.File == l.File && l.Line-r.last.Line < 16 {
+	switch last := &r.last; {
+	case timed:
+		*last = entry
+	case row.kind == evidence.ConnectionFailed && last.File == l.File && l.Line-last.Line < 16:
 		// gRPC spreads this message over several lines, and the error is on the last.
-		entry.Start, entry.End, entry.YearIsGuess, entry.Line = r.last.End, r.last.End, r.last.YearIsGuess, r.last.Line
-	} else {
+		entry.Start, entry.End, entry.YearIsGuess, entry.Line = last.End, last.End, last.YearIsGuess, last.Line
+	default:
 		return // prose that mentions the line
 	}
 	e := &evidence.Event{Entry: entry, Kind: row.kind, Reporter: row.from, Bears: row.bears}
 	took := l.Fields.Text(cmp.Or(row.keys.took, "took"))
-	e.Subject, e.AuditID, e.Method = l.Fields.Text(row.keys.subject), l.Fields.Text(row.keys.id), l.Fields.Text(row.keys.method)
+	e.Subject = l.Fields.Text(row.keys.subject)
+	e.AuditID, e.Method = l.Fields.Text(row.keys.id), l.Fields.Text(row.keys.method)
 	if e.Error = cmp.Or(l.Fields.Text("err"), l.Fields.Text("error")); e.Error == l.Message {
 		e.Error = ""
 	}

@@ -42,7 +42,10 @@ func (r *Reader) count(l *unwrap.Line, e *evidence.Entry, a *account) *evidence.
 	target := kube.ParseTarget(path)
 	shape, key := r.shapeOf(a, path, query, target), keyOf(e.End, cmp.Or(a.id, a.uri))+uint64(a.log)
 	if r.Samples {
-		sample := evidence.Sample{Shape: shape, End: e.End.UnixMicro(), Took: a.took, Status: a.status, Line: e.Line, Key: key}
+		sample := evidence.Sample{
+			Shape: shape, End: e.End.UnixMicro(), Took: a.took, Status: a.status, Line: e.Line,
+			Key: key,
+		}
 		if a.status == 409 {
 			sample.Name = keep(target.Name)
 		}
@@ -50,7 +53,8 @@ func (r *Reader) count(l *unwrap.Line, e *evidence.Entry, a *account) *evidence.
 	}
 	// A followed log is kept to tell its block that it was followed.
 	slow := a.took >= evidence.Slow && (!shape.IsLongRunning || shape.Subresource == "log")
-	if failed := shape.FailedOnServer(a.status) && !shape.IsProbe; !slow && !(failed && a.took < evidence.Slow) {
+	failedQuickly := a.took < evidence.Slow && shape.FailedOnServer(a.status) && !shape.IsProbe
+	if !slow && !failedQuickly {
 		return nil
 	}
 	request := &evidence.Request{
@@ -75,8 +79,9 @@ func (r *Reader) foundRequest(request *evidence.Request) {
 
 func (r *Reader) trafficFor(e *evidence.Entry, log evidence.Log) *evidence.Traffic {
 	const maxRun = 512
-	if t := r.traffic; t != nil && (t.Requests == maxRun || t.Log != log || t.File != e.File || t.Process != e.Process ||
-		t.YearIsGuess != e.YearIsGuess) {
+	if t := r.traffic; t != nil &&
+		(t.Requests == maxRun || t.Log != log || t.File != e.File || t.Process != e.Process ||
+			t.YearIsGuess != e.YearIsGuess) {
 		r.Flush()
 	}
 	if r.traffic == nil {
@@ -138,7 +143,8 @@ func (r *Reader) shapeOf(a *account, path, query string, target kube.Target) *ev
 	}
 
 	texts := [...]*string{
-		&shape.User, &shape.Verb, &shape.FailedOpen, &shape.Group, &shape.Resource, &shape.Subresource, &shape.Namespace,
+		&shape.User, &shape.Verb, &shape.FailedOpen, &shape.Group, &shape.Resource, &shape.Subresource,
+		&shape.Namespace,
 	}
 	key := maphash.String(shapeSeed, a.userAgent) + uint64(shape.ServedBy)
 	for _, flag := range [...]bool{shape.IsLongRunning, shape.IsProbe, shape.NoLimit, shape.Selects} {
@@ -174,7 +180,8 @@ func describeList(k *evidence.Shape, query string) {
 	k.NoLimit = !limited || version == "0" // the cache ignores the limit
 	k.Selects = parameter(query, "labelSelector") != "" || parameter(query, "fieldSelector") != ""
 	switch {
-	case parameter(query, "continue") != "", match == "Exact", limited && version != "" && version != "0" && match == "":
+	case parameter(query, "continue") != "", match == "Exact",
+		limited && version != "" && version != "0" && match == "":
 		k.ServedBy = evidence.SnapshotOrEtcd
 	case version == "":
 		k.ServedBy = evidence.CacheOrEtcd

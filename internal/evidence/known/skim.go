@@ -100,7 +100,10 @@ type httpKeys struct{ verb, uri, latency, userAgent, id, status string }
 
 var (
 	textKeys = httpKeys{`] "HTTP" verb="`, ` URI="`, ` latency="`, ` userAgent="`, ` audit-ID="`, ` resp=`}
-	jsonKeys = httpKeys{`,"msg":"HTTP","v":3,"verb":"`, `,"URI":"`, `,"latency":"`, `,"userAgent":"`, `,"audit-ID":"`, `,"resp":`}
+	jsonKeys = httpKeys{
+		`,"msg":"HTTP","v":3,"verb":"`, `,"URI":"`, `,"latency":"`, `,"userAgent":"`, `,"audit-ID":"`,
+		`,"resp":`,
+	}
 )
 
 func (k *httpKeys) read(c cursor, a *account) (ok bool) {
@@ -161,7 +164,8 @@ func (s *skimmer) audit(text string, a *account, details bool) (end time.Time, o
 		}
 	}
 	from, to := c.value(received), c.value(ended)
-	if len(from) != len("2026-12-25T16:38:06.404389Z") || len(to) != len(from) || c.rest != "}" && !strings.HasSuffix(c.rest, `"}}`) {
+	if len(from) != len("2026-12-25T16:38:06.404389Z") || len(to) != len(from) ||
+		c.rest != "}" && !strings.HasSuffix(c.rest, `"}}`) {
 		return end, false
 	}
 	if stage == "RequestReceived" {

@@ -92,7 +92,8 @@ func (r *Reader) slowSQL(l *unwrap.Line, e *evidence.Event) bool {
 	}
 	// The line's own time is in whole seconds.
 	words := strings.SplitN(started, " ", 4)
-	if start, precision := unwrap.ParseTime(strings.Join(words[:min(3, len(words))], " ")); precision == unwrap.Absolute {
+	started = strings.Join(words[:min(3, len(words))], " ")
+	if start, precision := unwrap.ParseTime(started); precision == unwrap.Absolute {
 		placed, ok := r.entry(l, start, precision)
 		if !ok {
 			return false

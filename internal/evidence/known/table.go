@@ -51,8 +51,9 @@ var table = []row{
 		kind: evidence.SlowApply, pattern: re(`took too long \((?P<took>[^)]+)\)`), refine: (*Reader).slowApply,
 	},
 	{
-		markers: markers("Slow SQL (started", "Slow SQL: S", "Slow SQL: I", "Slow SQL: D", "Slow SQL: U", "Slow SQL:  "),
-		from:    evidence.Kine, kind: evidence.SlowSQL, keys: keys{took: "duration"},
+		markers: markers("Slow SQL (started", "Slow SQL: S", "Slow SQL: I", "Slow SQL: D", "Slow SQL: U",
+			"Slow SQL:  "),
+		from: evidence.Kine, kind: evidence.SlowSQL, keys: keys{took: "duration"},
 		pattern: re(`\(total time: (?P<took>[^)]+)\)`), refine: (*Reader).slowSQL,
 	},
 
@@ -120,12 +121,18 @@ var table = []row{
 		from:    evidence.Etcd, kind: evidence.AlarmRaised, bears: evidence.OnStorage,
 		keys: keys{subject: "alarm"}, pattern: re(`(?P<subject>NOSPACE|CORRUPT)`), refine: alarmName,
 	},
-	{markers: markers("alarm disarmed"), from: evidence.Etcd, kind: evidence.AlarmCleared, keys: keys{subject: "alarm"}},
+	{
+		markers: markers("alarm disarmed"), from: evidence.Etcd, kind: evidence.AlarmCleared,
+		keys: keys{subject: "alarm"},
+	},
 	{
 		markers: markers("starting an etcd server", "etcd Version: "), from: evidence.Etcd,
 		kind: evidence.EtcdStarted, keys: keys{subject: "name"},
 	},
-	{markers: markers("received signal; shutting", "signal, shutting down"), from: evidence.Etcd, kind: evidence.EtcdStopped},
+	{
+		markers: markers("received signal; shutting", "signal, shutting down"), from: evidence.Etcd,
+		kind: evidence.EtcdStopped,
+	},
 
 	// The API server.
 	{
@@ -141,7 +148,8 @@ var table = []row{
 	},
 	{
 		markers: markers("Failed calling webhook, failing open"), from: evidence.APIServer,
-		kind: evidence.WebhookFailedOpen, bears: evidence.OnWebhook, pattern: re(`open (?P<subject>\S+): (?P<error>.*)`),
+		kind: evidence.WebhookFailedOpen, bears: evidence.OnWebhook,
+		pattern: re(`open (?P<subject>\S+): (?P<error>.*)`),
 	},
 	{
 		markers: markers("Failed calling webhook, failing closed"), from: evidence.APIServer,
@@ -194,8 +202,9 @@ var table = []row{
 		kind: evidence.AuthenticationFailed, pattern: re(`due to an error: (?P<error>.*)`),
 	},
 	{
-		markers: markers("check failed: readyz", "check failed: livez", "check failed: healthz"), from: evidence.APIServer,
-		kind: "health-check-failed", pattern: re(`(?P<subject>\S+) check failed`),
+		markers: markers("check failed: readyz", "check failed: livez", "check failed: healthz"),
+		from:    evidence.APIServer,
+		kind:    "health-check-failed", pattern: re(`(?P<subject>\S+) check failed`),
 	},
 	{
 		markers: markers("Serving securely on"), from: evidence.APIServer,
@@ -215,8 +224,10 @@ var table = []row{
 		pattern: re(`ailed to (?:list|watch) (?P<subject>\S+): (?P<error>.*)`),
 	},
 	{
-		markers: markers("retrieving resource lock", "retrieving lease lock", "Failed to update lock", "ailed to update lease"),
-		from:    evidence.Client, kind: evidence.LeaseUpdateFailed, bears: evidence.OnLease, keys: keys{subject: "lock"},
+		markers: markers("retrieving resource lock", "retrieving lease lock", "Failed to update lock",
+			"ailed to update lease"),
+		from: evidence.Client, kind: evidence.LeaseUpdateFailed, bears: evidence.OnLease,
+		keys:    keys{subject: "lock"},
 		pattern: re(`lock(?: (?P<subject>\S+/\S+)| opti\w+)?: (?P<error>.*)`),
 	},
 	{
@@ -224,5 +235,8 @@ var table = []row{
 		kind: evidence.LeaseNotRenewed, bears: evidence.OnLease, keys: keys{subject: "lock"},
 		pattern: re(`lease (?P<subject>\S+): (?P<error>.*)`),
 	},
-	{markers: markers("eaderelection lost", "leader election lost"), from: evidence.Client, kind: evidence.LeadershipLost},
+	{
+		markers: markers("eaderelection lost", "leader election lost"), from: evidence.Client,
+		kind: evidence.LeadershipLost,
+	},
 }

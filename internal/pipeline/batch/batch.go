@@ -78,8 +78,8 @@ func Open(inputs Inputs) *Reading {
 		case <-ready:
 			inputs.Stdin, inputs.Paths = stdin, append(inputs.Paths, input.Stdin)
 		case <-time.After(stdinPatience):
-			r.silence = fmt.Sprintf("Standard input was silent for %v, so it was not read. To wait for it, give - as a LOG.",
-				stdinPatience)
+			r.silence = fmt.Sprintf("Standard input was silent for %v, so it was not read. "+
+				"To wait for it, give - as a LOG.", stdinPatience)
 		}
 	}
 	for i, paths := range [...][]string{inputs.Paths, inputs.AuditLogs, inputs.EtcdLogs} {
@@ -187,7 +187,8 @@ func (r *Reading) checkSideLogs(streams []*stream, unread []error) {
 			strings.Join(r.inputs.AuditLogs, ", ")))
 	}
 	// A healthy etcd can be silent for minutes.
-	if len(r.inputs.EtcdLogs) > 0 && !slices.ContainsFunc(streams, func(s *stream) bool { return s.set == etcd && s.hasEtcd }) {
+	if len(r.inputs.EtcdLogs) > 0 &&
+		!slices.ContainsFunc(streams, func(s *stream) bool { return s.set == etcd && s.hasEtcd }) {
 		r.notices = append(r.notices, "--etcd-log: none of etcd's lines about slow calls or its health is in "+
 			strings.Join(r.inputs.EtcdLogs, ", "))
 	}

@@ -161,7 +161,7 @@ func TestALineWithNoYearTakesItFromAnotherLog(t *testing.T) {
 func TestAnIdleStandardInputIsNotWaitedFor(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		stdin, writer := io.Pipe()
-		defer writer.Close()
+		defer func() { _ = writer.Close() }()
 		r, traces := read(t, batch.Inputs{
 			AuditLogs: []string{testlog.Path("captures/v1.31-quiet/audit.log")}, Stdin: stdin, MayUseStdin: true,
 		})

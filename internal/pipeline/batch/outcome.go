@@ -60,7 +60,8 @@ func (r *Reading) Closing(own ...string) []string {
 	case c.Traces == 0 && c.AuditEvents+c.HTTPLines > 0:
 		lines = append(lines, "No request in these logs took 500ms or more, or failed on the server's side.")
 	case c.Traces == 0:
-		lines = append(lines, "These logs have events, which summary lists, but they time no request. "+engine.MoreEvidence+".")
+		lines = append(lines, "These logs have events, which summary lists, but they time no request. "+
+			engine.MoreEvidence+".")
 	case c.Chosen == 0:
 		lines = append(lines, fmt.Sprintf("Nothing matches the filters, of %s.", traces))
 	}
@@ -72,7 +73,8 @@ func (r *Reading) Closing(own ...string) []string {
 		count{c.Blocks, "block"}, count{c.AuditEvents, "audited request"}, count{c.HTTPLines, `"HTTP" line`},
 		count{c.Calls, "database call"}, count{c.Events, "event"},
 	)
-	line := strings.Join(slices.Concat(read, []string{traces}, own, []string{words.Count(r.Warnings.Count, "warning")}), ", ")
+	warnings := words.Count(r.Warnings.Count, "warning")
+	line := strings.Join(slices.Concat(read, []string{traces}, own, []string{warnings}), ", ")
 	for _, extra := range [...]count{
 		{c.Joins.Parts, "joined to their requests"},
 		{c.Joins.Ambiguous, "left unjoined as ambiguous"},

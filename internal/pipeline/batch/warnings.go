@@ -22,7 +22,8 @@ const maxWarningGroups = 20
 
 func (ws *Warnings) add(w engine.Warning) {
 	ws.Count++
-	if i := slices.IndexFunc(ws.groups, func(g warningGroup) bool { return g.File == w.File && g.Cause == w.Cause }); i >= 0 {
+	alike := func(g warningGroup) bool { return g.File == w.File && g.Cause == w.Cause }
+	if i := slices.IndexFunc(ws.groups, alike); i >= 0 {
 		ws.groups[i].count++
 		ws.groups[i].Line = min(ws.groups[i].Line, w.Line)
 	} else if len(ws.groups) < maxWarningGroups {

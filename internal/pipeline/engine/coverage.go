@@ -104,7 +104,8 @@ func (c *coverage) explain(counts Counts, warn func(*evidence.Entry, string)) {
 	case c.calls.isApartFrom(&c.blocks) || c.blocks.first == nil && c.calls.isApartFrom(&c.requests):
 		warn(c.calls.first, none+otherTime)
 	case counts.Joins.Unanswered >= few && counts.Joins.Ambiguous == 0:
-		warn(c.calls.first, none+"this may not be the member that the API server talks to, or the time went on the way to it")
+		warn(c.calls.first, none+"this may not be the member that the API server talks to, "+
+			"or the time went on the way to it")
 	}
 }
 

@@ -40,7 +40,9 @@ func (e *Engine) OpenAgain(number int, options Options) *Stream {
 }
 
 func (e *Engine) find(number int) (at int, open bool) {
-	return slices.BinarySearchFunc(e.streams, number, func(s *Stream, number int) int { return cmp.Compare(s.stream, number) })
+	return slices.BinarySearchFunc(e.streams, number, func(s *Stream, number int) int {
+		return cmp.Compare(s.stream, number)
+	})
 }
 
 // stream returns the open stream with that number, or nil.

@@ -64,7 +64,9 @@ func Run(ctx context.Context, config Config) error {
 	defer abandon(nil)
 	defer context.AfterFunc(ctx, func() {
 		config.Log.Info("stopping")
-		time.AfterFunc(Drain, func() { abandon(fmt.Errorf("the receiver did not take them within %v of the signal to stop", Drain)) })
+		time.AfterFunc(Drain, func() {
+			abandon(fmt.Errorf("the receiver did not take them within %v of the signal to stop", Drain))
+		})
 	})()
 
 	s, err := newSender(drain, config)

@@ -67,7 +67,8 @@ func (ps *pipes) pump(p *pipe) error {
 			}
 			text = bytes.TrimPrefix(text, []byte(tail.ByteOrderMark))
 		}
-		if errors.Is(err, io.ErrUnexpectedEOF) || len(text) > 0 && !ps.pass(chunk{from: p, text: bytes.Clone(text), at: time.Now()}) {
+		if errors.Is(err, io.ErrUnexpectedEOF) ||
+			len(text) > 0 && !ps.pass(chunk{from: p, text: bytes.Clone(text), at: time.Now()}) {
 			return io.EOF
 		} else if err != nil {
 			return err

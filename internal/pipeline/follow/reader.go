@@ -104,7 +104,8 @@ func (r *reader) run(ctx context.Context) error {
 		caughtUp := r.fill()
 		r.post()
 		busy := r.status.Holding || r.status.Unread > 0 || r.pipes.holding()
-		if since := time.Since(stopped); !stopped.IsZero() && (since >= lastReading || caughtUp && (!busy || since >= settling+r.Window)) {
+		if since := time.Since(stopped); !stopped.IsZero() &&
+			(since >= lastReading || caughtUp && (!busy || since >= settling+r.Window)) {
 			break
 		}
 		switch {

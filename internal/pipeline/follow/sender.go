@@ -38,8 +38,9 @@ type sender struct {
 
 func newSender(ctx context.Context, config Config) (*sender, error) {
 	s := &sender{
-		Config: config, parcels: make(chan parcel), outcome: make(chan deliver.Outcome), delivered: make(chan struct{}, 1),
-		reminder: rate.NewLimiter(rate.Every(time.Minute), 1), refusals: newLogLimit(),
+		Config: config, parcels: make(chan parcel), outcome: make(chan deliver.Outcome),
+		delivered: make(chan struct{}, 1),
+		reminder:  rate.NewLimiter(rate.Every(time.Minute), 1), refusals: newLogLimit(),
 	}
 	to, err := config.Connect(ctx, deliver.Policy{Forever: true, Retrying: s.retrying, Settled: s.settled})
 	if err != nil {

@@ -48,22 +48,29 @@ func New() *Metrics {
 		return factory.NewCounterVec(prometheus.CounterOpts{Name: name, Help: help}, labels)
 	}
 	return &Metrics{
-		Blocks:        counter("blocks_total", "Trace blocks read, without repeats."),
-		Warnings:      counter("warnings_total", "Blocks that were incomplete or could not be read."),
-		LostFiles:     counter("lost_files_total", "Log files that were deleted or truncated before they had been read to their end."),
+		Blocks:   counter("blocks_total", "Trace blocks read, without repeats."),
+		Warnings: counter("warnings_total", "Blocks that were incomplete or could not be read."),
+		LostFiles: counter("lost_files_total",
+			"Log files that were deleted or truncated before they had been read to their end."),
 		SpansSent:     counter("spans_sent_total", "Spans that the receiver has accepted."),
 		SpansRejected: counter("spans_rejected_total", "Spans that the receiver has refused for good."),
 		Retries:       counter("retries_total", "Attempts to send a batch that failed and will be repeated."),
 		Files:         gauge("files", "Log files being followed, rotated ones included."),
-		BytesBehind:   gauge("behind_bytes", "Bytes of log that are unread, or whose spans await the receiver's answer."),
-		LastSuccess:   gauge("last_success_timestamp_seconds", "When the receiver last accepted spans, or 0 if it has not yet."),
+		BytesBehind: gauge("behind_bytes",
+			"Bytes of log that are unread, or whose spans await the receiver's answer."),
+		LastSuccess: gauge("last_success_timestamp_seconds",
+			"When the receiver last accepted spans, or 0 if it has not yet."),
 
-		registry:       registry,
-		requests:       labelled("slow_requests_total", "Requests that took 500 ms or more, without long-running ones.", "operation"),
-		requestSeconds: labelled("slow_request_seconds_total", "The time of those requests, divided among its causes.", "operation", "cause"),
-		failures:       labelled("failed_requests_total", "Requests that failed on the server's side, slow or quick.", "operation"),
-		events:         labelled("events_total", "Events in the logs, such as a slow fdatasync or a webhook that failed.", "kind"),
-		operations:     map[string]string{},
+		registry: registry,
+		requests: labelled("slow_requests_total", "Requests that took 500 ms or more, without long-running ones.",
+			"operation"),
+		requestSeconds: labelled("slow_request_seconds_total", "The time of those requests, divided among its causes.",
+			"operation", "cause"),
+		failures: labelled("failed_requests_total", "Requests that failed on the server's side, slow or quick.",
+			"operation"),
+		events: labelled("events_total",
+			"Events in the logs, such as a slow fdatasync or a webhook that failed.", "kind"),
+		operations: map[string]string{},
 	}
 }
 

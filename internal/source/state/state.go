@@ -104,7 +104,8 @@ func decode(text []byte) (s State, err error) {
 	case h.Version < 1:
 		return s, fmt.Errorf("%w: it has no version", ErrDamaged)
 	case h.Version > Version:
-		return s, fmt.Errorf("its format is version %d, and this release knows only version %d: upgrade, or remove the file to read the logs again", h.Version, Version)
+		return s, fmt.Errorf("its format is version %d, and this release knows only version %d: "+
+			"upgrade, or remove the file to read the logs again", h.Version, Version)
 	}
 	if err := json.Unmarshal(text, &s); err != nil {
 		return State{}, fmt.Errorf("%w: %w", ErrDamaged, err)

@@ -44,7 +44,8 @@ func matches(pattern string, item fs.DirEntry) bool {
 		ok, _ := filepath.Match(pattern, name)
 		return ok || name == pattern
 	}
-	return !input.IsRotationTemp(item.Name()) && (is(item.Name()) || item.Type().IsRegular() && is(input.AgeOf(item.Name()).Family))
+	return !input.IsRotationTemp(item.Name()) &&
+		(is(item.Name()) || item.Type().IsRegular() && is(input.AgeOf(item.Name()).Family))
 }
 
 // follow reports whether path leads to a file.

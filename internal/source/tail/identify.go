@@ -137,7 +137,8 @@ func (t *Tailer) survey(f *file, e *entry) (extent, error) {
 		}
 	} else if damage := c.skipTo(math.MaxInt64); !errors.Is(damage, io.EOF) {
 		cut = true
-		t.config.Log.Warn("a compressed file is damaged, and is read as far as it goes", "file", e.path, "error", damage)
+		t.config.Log.Warn("a compressed file is damaged, and is read as far as it goes", "file", e.path, "error",
+			damage)
 	}
 	return extent{c.offset, c.mark(), cut}, err
 }

@@ -131,10 +131,12 @@ func (t *Tailer) vanished(f *file, displaced bool) {
 	case displaced || slices.Contains(t.unplaced, f):
 	case f.offset < f.size:
 		t.lost++
-		t.config.Log.Error("a log file was deleted or truncated before it could be read", "file", f.path, "lost_bytes", f.size-f.offset)
+		t.config.Log.Error("a log file was deleted or truncated before it could be read", "file", f.path, "lost_bytes",
+			f.size-f.offset)
 	case !t.started && !f.passed:
 		t.lost++
-		t.config.Log.Error("a log file was deleted or truncated while nothing followed it: whatever came after the offset is lost", "file", f.path, "offset", f.offset)
+		t.config.Log.Error("a log file was deleted or truncated while nothing followed it: "+
+			"whatever came after the offset is lost", "file", f.path, "offset", f.offset)
 	}
 	f.cut = f.cut || f.offset < f.size
 	f.gone, f.info, f.size = true, nil, f.offset
