@@ -35,8 +35,9 @@ func (l *Logs) Operations() (operations []Operation) {
 // worseChange returns the first of the Changes that makes a regression. Time that has
 // only moved within a request does not, nor do longer requests that have become rare.
 func (l *Logs) worseChange() (c Change, found bool) {
+	becameRare := l.Traffic != nil && l.Frequency == LessOften
 	i := slices.IndexFunc(l.Changes, func(c Change) bool {
-		return c.Verdict == MoreOften || c.Verdict == Slower && c.wholeGrew && (l.Traffic == nil || l.Frequency != LessOften)
+		return c.Verdict == MoreOften || c.Verdict == Slower && c.wholeGrew && !becameRare
 	})
 	if i < 0 {
 		return c, false

@@ -66,7 +66,8 @@ func Find(r *batch.Reading, traces iter.Seq[*spans.Trace], request, against *Wan
 func withTypical(request *spans.Trace, candidates *Candidates, traces iter.Seq[*spans.Trace]) (pair *Pair, err error) {
 	root, of := candidates.Typical(request)
 	if of == 0 {
-		return nil, fmt.Errorf("there is no other %q to compare it with: name a request with --against", request.Root.Name)
+		return nil, fmt.Errorf("there is no other %q to compare it with: name a request with --against",
+			request.Root.Name)
 	}
 	for t := range traces { // to the end, for the closing counts
 		if t.Root.ID == root {

@@ -51,7 +51,8 @@ func TestRecordedIncidents(t *testing.T) {
 			}
 			expect(t, "split at the start", splitAt(t, folder, truth.Start), isFault)
 			if !isFault {
-				expect(t, "split in the middle", splitAt(t, folder, truth.Start.Add(truth.End.Sub(truth.Start)/2)), false)
+				middle := truth.Start.Add(truth.End.Sub(truth.Start) / 2)
+				expect(t, "split in the middle", splitAt(t, folder, middle), false)
 			}
 			// A request that began just before the fault can be caught in it.
 			quiet := source{folder, filter.Filter{Until: moment(truth.Start.Add(-time.Second))}}

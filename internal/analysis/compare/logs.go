@@ -93,7 +93,8 @@ func (c *Collector) Logs(zone *time.Location) *Logs {
 	before, after := extents[Before], extents[After]
 	l := &Logs{
 		Before: before, After: after, OfBackground: p == &c.background,
-		New: onlyIn(found[After], found[Before], after, before), Gone: onlyIn(found[Before], found[After], before, after),
+		New:     onlyIn(found[After], found[Before], after, before),
+		Gone:    onlyIn(found[Before], found[After], before, after),
 		Traffic: compareTraffic(loads[Before].Measured(), loads[After].Measured()),
 	}
 	l.judgeExtents()

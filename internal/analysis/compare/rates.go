@@ -73,7 +73,8 @@ func (l *Logs) judgeExtents() {
 
 	// These two are an outage however long the log is, so they are not rates.
 	lost := func(a, b Extent) bool {
-		return a.FailedLeases >= leastCount && b.FailedLeases == 0 || exposures(b, a).rose(b.FailedLeases, a.FailedLeases)
+		return a.FailedLeases >= leastCount && b.FailedLeases == 0 ||
+			exposures(b, a).rose(b.FailedLeases, a.FailedLeases)
 	}
 	l.FailedLeases = either(lost(after, before), MoreOften, lost(before, after), LessOften)
 	// Short waits that overlap make a long stall too, whose length is a matter of chance.

@@ -119,7 +119,8 @@ func TestAllTrafficIsComparedByWhatMatters(t *testing.T) {
 			[]call{gets(300, 4*ms), apart(20, time.Second)}, "slow, all p99",
 		},
 		"quick failures": {
-			[]call{quick, updates(30, ms, 200)}, []call{quick, updates(30, ms, 500)}, "errors, Update configmaps errors",
+			[]call{quick, updates(30, ms, 200)}, []call{quick, updates(30, ms, 500)},
+			"errors, Update configmaps errors",
 		},
 		"the client's own errors": {[]call{quick, updates(30, ms, 200)}, []call{quick, updates(30, ms, 404)}, ""},
 		"a server that is not ready": {
@@ -205,7 +206,9 @@ func TestAnOutageInALongLog(t *testing.T) {
 		Path: "/apis/coordination.k8s.io/v1/namespaces/kube-system/leases/kube-scheduler",
 	}
 	for want, added := range map[string][]request{
-		"": many(3, request{At: 7000, Etcd: 1500}), "stall": many(3, request{At: 7000, Etcd: 8000}), "leases": many(3, lease),
+		"":       many(3, request{At: 7000, Etcd: 1500}),
+		"stall":  many(3, request{At: 7000, Etcd: 8000}),
+		"leases": many(3, lease),
 	} {
 		after := testlog.Write(append(spread(100, 30_000), added...)...)
 		if logs := compareTexts(t, before, after); worse(logs) != want || logs.Regression != (want != "") {
@@ -242,7 +245,8 @@ func TestAStepIsBlamedForWhatItReallyWas(t *testing.T) {
 			length := time.Duration(took+i) * ms
 			log += fmt.Sprintf("Trace[%d]: \"Get\" url:/api/v1/namespaces/a/pods/b (%s) (total time: %dms):\n"+
 				"Trace[%[1]d]: ---\"About to write a response\" %[3]dms (%s)\nTrace[%[1]d]: [%[5]v] [%[5]v] END\n",
-				i+1, at.Format("02-Jan-2006 15:04:05.000"), length.Milliseconds(), at.Add(length).Format("15:04:05.000"), length)
+				i+1, at.Format("02-Jan-2006 15:04:05.000"), length.Milliseconds(),
+				at.Add(length).Format("15:04:05.000"), length)
 		}
 		return log
 	}

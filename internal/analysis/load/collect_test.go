@@ -73,8 +73,8 @@ func TestObjectivesDependOnVerbAndResource(t *testing.T) {
 	}
 	want := []string{
 		"Get configmaps||1.00s|true|2.00s", "List pods|metrics.k8s.io|0ms|false|40.0s",
-		"Create tokenreviews||0ms|false|2.00s", "DeleteCollection pods||0ms|false|2.00s", "List pods||30.0s|false|2.00s",
-		"Update configmaps||1.00s|false|3.0ms",
+		"Create tokenreviews||0ms|false|2.00s", "DeleteCollection pods||0ms|false|2.00s",
+		"List pods||30.0s|false|2.00s", "Update configmaps||1.00s|false|3.0ms",
 	}
 	if diff := cmp.Diff(want, got); diff != "" || s.LongRunning != 1 || s.Max.String() != "40.0s" {
 		t.Errorf("%d long-running, max %v\n%s", s.LongRunning, s.Max, diff)
@@ -173,7 +173,9 @@ func TestListsWithNoLimitAndWhatServedThem(t *testing.T) {
 	for _, l := range s.Lists {
 		got[l.Client] = l.ServedBy
 	}
-	want := map[string]load.Server{"informer": load.Cache, "old": load.Etcd, "new": load.Cache, "quick": load.CacheOrEtcd}
+	want := map[string]load.Server{
+		"informer": load.Cache, "old": load.Etcd, "new": load.Cache, "quick": load.CacheOrEtcd,
+	}
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Error(diff)
 	}
@@ -222,7 +224,7 @@ func BenchmarkSample(b *testing.B) {
 	traffic := &evidence.Traffic{Samples: make([]evidence.Sample, 512)}
 	for i := range traffic.Samples {
 		shape := &shapes[i*7%len(shapes)]
-		*shape = evidence.Shape{Client: fmt.Sprint(i % 40), Operation: fmt.Sprint(i % 60), Resource: "pods", Verb: "get"}
+		*shape = evidence.Shape{Client: fmt.Sprint(i % 40), Operation: fmt.Sprint(i % 60), Verb: "get"}
 		traffic.Samples[i] = evidence.Sample{Shape: shape, End: int64(i), Took: time.Duration(i) * 37_000, Status: 200}
 	}
 	c := load.Collector{Filter: &filter.Filter{}}

@@ -172,7 +172,8 @@ func (f *Figures) addOperations(t *tally) {
 		all.slow, all.failed = all.slow+o.slow, all.failed+o.failed
 		f.Operations = append(f.Operations, Operation{
 			Name: cmp.Or(key.name, stats.Others), Group: key.group, Latency: o.latency(),
-			Objective: stats.Length(key.objective), Misses: key.objective > 0 && 100*o.overObjective > o.lengths.Count(),
+			Objective: stats.Length(key.objective),
+			Misses:    key.objective > 0 && 100*o.overObjective > o.lengths.Count(),
 		})
 	}
 	f.Latency = all.latency()

@@ -17,7 +17,8 @@ import (
 func differences(logs *compare.Logs) Notes {
 	changed := slices.Concat(countChanges(logs), trafficChange(logs.Traffic), slowChange(logs))
 	slices.SortStableFunc(changed, func(a, b Note) int { return alarmFirst(a) - alarmFirst(b) })
-	notes := slices.Concat(onlyFindings("New", logs.New, term.Red), onlyFindings("Gone", logs.Gone, term.Plain), changed)
+	notes := slices.Concat(onlyFindings("New", logs.New, term.Red), onlyFindings("Gone", logs.Gone, term.Plain),
+		changed)
 
 	verdict := "No regression."
 	switch {
@@ -128,12 +129,13 @@ func slowChange(logs *compare.Logs) Notes {
 		return nil
 	}
 	text := quote(c.Operation)
-	if c.Verdict == compare.MoreOften || c.Verdict == compare.LessOften {
-		text = append(text,
-			say(" was slow %s: %s before, %d after", c.Verdict, words.Count(whole.BeforeCount, "time"), whole.AfterCount)...)
-	} else if logs.Traffic != nil {
+	switch {
+	case c.Verdict == compare.MoreOften || c.Verdict == compare.LessOften:
+		before := words.Count(whole.BeforeCount, "time")
+		text = append(text, say(" was slow %s: %s before, %d after", c.Verdict, before, whole.AfterCount)...)
+	case logs.Traffic != nil:
 		text = append(text, say(", when slow, went from %s to %s", whole.Before, whole.After)...)
-	} else {
+	default:
 		text = append(text, say(" went from %s to %s", whole.Before, whole.After)...)
 	}
 	if c != whole && (c.Verdict == compare.Slower || c.Verdict == compare.Faster) {
@@ -191,7 +193,8 @@ func Incomparable(logs *compare.Logs, before, after string) string {
 		lines = append(lines, "nothing to compare: "+line)
 	}
 	if logs.Before.Lack == compare.NoProof || logs.After.Lack == compare.NoProof {
-		lines = append(lines, `only an audit log or "HTTP" lines (-v=3) can prove that there was traffic, and none was slow`)
+		lines = append(lines,
+			`only an audit log or "HTTP" lines (-v=3) can prove that there was traffic, and none was slow`)
 	}
 	return strings.Join(lines, "\n")
 }
