@@ -17,7 +17,10 @@ import (
 	"github.com/klog2otel/klog2otel/internal/testing/testlog"
 )
 
-var screenshots = flag.String("screenshots", "", "save a picture of each view of the report in this `folder`")
+var (
+screenshots = flag.String("screenshots", "", "save a picture of each view of the report in this `folder`")
+pictured = flag.String("pictured", testlog.Path("captures/v1.29"), "take the pictures of the logs at this `path`")
+)
 
 func withEtcdLog() []string {
 	return []string{testlog.Capture("v1.29"), "--etcd-log", testlog.Path("captures/v1.29/etcd.log")}
@@ -239,8 +242,8 @@ func BenchmarkReportOpens(b *testing.B) {
 
 func TestReportFitsEveryScreen(t *testing.T) {
 	b := newTab(t)
-	url := report(t, append(withEtcdLog(), "--audit-log", testlog.Path("captures/v1.29/audit.log"))...)
-	b.open(url + "#view=requests")
+	url := report(t, *pictured)
+	b.open(url + "#view=requests&kind=all")
 	keys := evaluate[[]string](b, `[...document.querySelectorAll("#rows input")].map((box) => box.value)`)
 	for screen, width := range map[string]int64{"wide": 1280, "narrow": 360} {
 		for _, scheme := range []string{"light", "dark"} {

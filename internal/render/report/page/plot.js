@@ -91,17 +91,21 @@ function drawTimeAxis({ pen, left, right, bottom, x, stretch: { from, to } }) {
   }
 }
 
-/** Draws a logarithmic scale that fits the entries, and returns it. @param {Frame} frame @param {Entry[]} entries */
+/**
+ * Draws a logarithmic scale that fits the entries, and returns it. Quick failures would squeeze the slow
+ * requests into its top, so they lie along its foot.
+ * @param {Frame} frame @param {Entry[]} entries
+ */
 function drawDurationAxis({ pen, left, right, top, bottom }, entries) {
-  const shortest = entries.reduce((least, entry) => Math.min(least, entry.ms), 500);
+  const shortest = entries.reduce((least, e) => Math.min(least, e.kind === "quick-failure" ? 400 : e.ms), 500);
   const longest = entries.reduce((most, entry) => Math.max(most, entry.ms), second);
-  const low = Math.log(Math.max(shortest, 1) / 1.2), high = Math.log(longest * 1.2);
-  const y = (/** @type {number} */ ms) => bottom - ((Math.log(Math.max(ms, 1)) - low) / (high - low)) * (bottom - top);
+  const floor = Math.max(shortest, 1) / 1.2, low = Math.log(floor), range = Math.log(longest * 1.2) - low;
+  const y = (/** @type {number} */ ms) => bottom - ((Math.log(Math.max(ms, floor)) - low) / range) * (bottom - top);
   const line = look("--line").colour, dim = look("--dim").colour;
   pen.textAlign = "right";
   let lastY = Infinity;
   for (const ms of roundSteps) {
-    if (y(ms) > bottom || y(ms) < top || lastY - y(ms) < 20) continue;
+    if (ms < floor || y(ms) < top || lastY - y(ms) < 20) continue;
     lastY = Math.round(y(ms));
     pen.fillStyle = line;
     pen.fillRect(left, lastY, right - left, 1);
