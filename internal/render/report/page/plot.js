@@ -166,29 +166,32 @@ function drawEvents({ pen, top, x }) {
 
 /** @param {Frame} frame @param {Mark[]} marks */
 function drawMarks({ pen, right, x }, marks) {
+  const crowded = marks.length > 5000; // shapes could not be told apart, and dots are much quicker to draw
   const size = marks.length > 2000 ? 6 : 9;
   pen.strokeStyle = look("--bad").colour;
   pen.lineWidth = 1.5;
+  pen.globalAlpha = 0.8;
   for (const [cause, ofCause] of Map.groupBy(marks, (mark) => mark.entry.cause)) {
-    const { colour, corners } = look("--colour", cause), drawn = new Set();
+    const { colour, corners } = look("--colour", cause);
     pen.fillStyle = colour;
     for (const mark of ofCause) {
-      const spot = `${mark.x >> 1} ${mark.y >> 1} ${!mark.entry.error}`;
-      if (drawn.has(spot)) continue;
-      drawn.add(spot);
-      const start = Math.max(mark.x, 0);
-      pen.globalAlpha = 0.45;
-      pen.fillRect(start, mark.y - 0.75, Math.min(x(mark.entry.start + mark.entry.ms), right) - start, 1.5);
-      pen.globalAlpha = 0.9;
-      pen.beginPath();
-      for (const [dx, dy] of corners) pen.lineTo(mark.x + dx * size, mark.y + dy * size);
-      pen.fill();
-      if (mark.entry.error) {
+      const start = Math.max(mark.x, 0), length = Math.min(x(mark.entry.start + mark.entry.ms), right) - start;
+      if (length > size / 2) pen.fillRect(start, mark.y - 0.4, length, 0.8);
+      if (crowded) {
+        pen.fillRect(mark.x - 1.5, mark.y - 1.5, 3, 3);
+      } else {
         pen.beginPath();
-        pen.arc(mark.x, mark.y, size * 0.8, 0, 2 * Math.PI);
-        pen.stroke();
+        for (const [dx, dy] of corners) pen.lineTo(mark.x + dx * size, mark.y + dy * size);
+        pen.fill();
       }
     }
+  }
+  const failed = marks.filter((mark) => mark.entry.error);
+  const onePerSpot = new Map(failed.map((mark) => [`${mark.x >> 2} ${mark.y >> 2}`, mark]));
+  for (const mark of onePerSpot.values()) {
+    pen.beginPath();
+    pen.arc(mark.x, mark.y, size * 0.8, 0, 2 * Math.PI);
+    pen.stroke();
   }
 }
 
