@@ -141,20 +141,20 @@ func (p *population) changes(names *stats.Names, traffic *Traffic) (changes []Ch
 			Before: before.median(requests[Before]), After: after.median(requests[After]),
 			Explained: growth([2]stats.Length{before.own, after.own}, requests),
 		}
-		switch {
-		case min(requests[Before], requests[After]) >= leastSample:
+		if min(requests[Before], requests[After]) >= leastSample {
 			least := leastChange(whole, requests)
 			c.isSmall = max(grew, -grew) < least
 			c.wholeGrew = growth([2]stats.Length{whole[Before].total, whole[After].total}, requests) >= least
 			c.testLengths(&r.sides, requests)
-		case traffic != nil:
-			c.testRates(requests, traffic.sent(c.Operation))
-		default:
-			c.testCounts(requests, p.extents)
+		} else {
+			// A part with no time of its own comes along with its requests, and explains nothing.
+			own := max(before.own, after.own) / stats.Length(max(requests[Before], requests[After]))
+			if c.isSmall = key.span != key.operation && own < leastLength; traffic != nil {
+				c.testRates(requests, traffic.sent(c.Operation))
+			} else {
+				c.testCounts(requests, p.extents)
+			}
 		}
-		// A part that takes no time comes along with its requests, and explains nothing.
-		mean := max(before.total, after.total) / stats.Length(max(requests[Before], requests[After]))
-		c.isSmall = c.isSmall || key.span != key.operation && mean < leastLength
 		changes = append(changes, c)
 	}
 	tested = judge(changes)

@@ -123,7 +123,8 @@ func (c *Change) testRates(requests, sent [2]int) {
 		return
 	}
 	c.P = 2 * chanceOfSoFew(few, many, float64(sent[sparse])/float64(sent[Before]+sent[After]))
-	c.isSmall = float64(many)/float64(sent[1-sparse])-float64(few)/float64(sent[sparse]) < leastOperationShare
+	rise := float64(many)/float64(sent[1-sparse]) - float64(few)/float64(sent[sparse])
+	c.isSmall = c.isSmall || rise < leastOperationShare
 }
 
 // chanceOfSoFew returns the chance that a side gets no more than few of few+many, if
