@@ -27,8 +27,6 @@ func differences(logs *compare.Logs) Notes {
 	case len(notes) > 0:
 	case logs.Tested == 0 && (logs.Before.Sent == 0 || logs.After.Sent == 0):
 		verdict = "Too few requests to tell whether anything changed."
-	case logs.Before.Requests+logs.After.Requests+logs.Before.Errors+logs.After.Errors == 0:
-		verdict = "No significant change: no request was slow or failed on either side."
 	default:
 		verdict = "No significant change."
 	}
