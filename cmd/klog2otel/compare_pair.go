@@ -50,6 +50,9 @@ func comparePair(c *cli.Context) error {
 				w.Fitting, w.Text)
 		}
 	}
+	if c.IsSet("ui") {
+		ui = r.Redactor.URL(ui)
+	}
 	if pair != nil {
 		pair.Link = fmt.Sprintf("%s/trace/%s...%s", ui, pair.Against, pair.Request)
 		err = printResult(c, pair, view.Pair(pair, r.zone))

@@ -35,7 +35,7 @@ func filterFlags() []cli.Flag {
 }
 
 func newFilter(c *cli.Context, zone *time.Location) (f *filter.Filter, err error) {
-	f = &filter.Filter{MinDuration: c.Duration("min-duration"), Errors: c.Bool("errors")}
+	f = &filter.Filter{MinDuration: c.Duration("min-duration"), Errors: c.Bool("errors"), Redactor: redactorOf(c)}
 	for _, text := range c.StringSlice("id") {
 		if text == "" {
 			return nil, flagError("id", errors.New("it is empty"))

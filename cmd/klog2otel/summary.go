@@ -64,7 +64,7 @@ func summary(c *cli.Context) error {
 	r.NoIDs = true
 	found := r.collectFindings()
 	traffic, g := r.collectLoad(limits)
-	collector := stats.Collector{By: attribute.Key(c.String("by")), Slowest: slowest}
+	collector := stats.Collector{By: r.Redactor.Key(attribute.Key(c.String("by"))), Slowest: slowest}
 	by := filter.KeySearch{Key: collector.By}
 	for t := range r.traces() {
 		by.See(t)

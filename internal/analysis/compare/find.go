@@ -21,8 +21,8 @@ type Wanted struct {
 	passes bool
 }
 
-func (w *Wanted) offer(t *spans.Trace, passes bool) {
-	if w == nil || !w.Match(t) {
+func (w *Wanted) offer(t, unredacted *spans.Trace, passes bool) {
+	if w == nil || !w.MatchShownAs(unredacted, t) {
 		return
 	}
 	if w.Fitting++; w.trace == nil || passes && !w.passes || passes == w.passes && t.Duration() > w.trace.Duration() {
@@ -41,9 +41,10 @@ func Find(r *batch.Reading, traces iter.Seq[*spans.Trace], request, against *Wan
 
 	var candidates Candidates
 	for t := range traces {
-		passes := chosen.Match(t)
-		request.offer(t, passes)
-		against.offer(t, passes)
+		unredacted := r.Redactor.RealTrace(t)
+		passes := chosen.MatchShownAs(unredacted, t)
+		request.offer(t, unredacted, passes)
+		against.offer(t, unredacted, passes)
 		if passes && against == nil {
 			candidates.Add(t)
 		}

@@ -278,12 +278,11 @@ func (e *Engine) finish(r *join.Result) {
 		e.warn(&op.Entry, "block is incomplete: "+op.Missing)
 	}
 	kube.Finish(r.Trace, r.Shares())
-	t, byID := e.Redactor.Trace(r.Trace), e.Filter != nil && len(e.Filter.IDs) > 0
-	if !e.NoIDs || byID {
-		t.Identify()
-	}
-	if byID && t != r.Trace {
-		r.Trace.Identify()
+	t := e.Redactor.Trace(r.Trace)
+	if !e.NoIDs || e.Filter != nil && len(e.Filter.IDs) > 0 {
+		if t.Identify(); t != r.Trace {
+			r.Trace.Identify() // a request can be asked for by either id
+		}
 	}
 	e.counts.Traces++
 	chosen := e.Filter == nil || e.Filter.MatchShownAs(r.Trace, t)

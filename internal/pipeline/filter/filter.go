@@ -11,6 +11,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/klog2otel/klog2otel/internal/pipeline/redact"
 	"github.com/klog2otel/klog2otel/spans"
 )
 
@@ -22,6 +23,10 @@ type Filter struct {
 	MinDuration  time.Duration
 	Since, Until *Moment // compared with a request's start
 	Errors       bool    // only the requests that failed
+
+	// Redactor is the engine's, if it has one. Observers then have only redacted
+	// shapes to ask about, and what they print of the filter must be hidden.
+	Redactor *redact.Redactor
 }
 
 // Match reports whether t passes.
@@ -33,7 +38,7 @@ func (f *Filter) MatchShownAs(t, shown *spans.Trace) bool {
 	// Every id and condition sees every trace, so that Misses is true of the whole log.
 	passes := len(f.IDs) == 0
 	for _, id := range f.IDs {
-		passes = id.Match(shown) || shown != t && id.Match(t) || passes
+		passes = id.MatchShownAs(t, shown) || passes
 	}
 	for _, condition := range f.Where {
 		passes = condition.holds(t) && passes

@@ -39,6 +39,11 @@ func (id *ID) Match(t *spans.Trace) bool {
 	return true
 }
 
+// MatchShownAs reports whether the ID names t, or its redacted copy.
+func (id *ID) MatchShownAs(t, shown *spans.Trace) bool {
+	return id.Match(shown) || shown != t && id.Match(t)
+}
+
 // Matched reports whether the ID has named any trace.
 func (id *ID) Matched() bool { return len(id.matched) > 0 }
 

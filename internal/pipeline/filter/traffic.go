@@ -1,7 +1,6 @@
 package filter
 
 import (
-	"fmt"
 	"regexp"
 	"slices"
 
@@ -17,7 +16,7 @@ func (f *Filter) BeyondTraffic(log evidence.Log) (parts []string) {
 	}
 	for _, c := range f.Where {
 		if !c.appliesTo(log) {
-			parts = append(parts, fmt.Sprint("--where ", c.search.Key, c.operator, c.value))
+			parts = append(parts, "--where "+f.Redactor.Condition(string(c.search.Key)+c.operator+c.value))
 		}
 	}
 	if f.MinDuration > 0 {
@@ -32,7 +31,7 @@ func (f *Filter) BeyondTraffic(log evidence.Log) (parts []string) {
 // MatchShape reports whether such requests meet the conditions that are not
 // [Filter.BeyondTraffic]. Their times are for [Filter.MatchTime].
 func (f *Filter) MatchShape(log evidence.Log, shape *evidence.Shape) bool {
-	passes := true
+	passes, shape := true, f.Redactor.RealShape(shape)
 	for _, c := range f.Where {
 		if c.appliesTo(log) {
 			values := slices.DeleteFunc(c.valuesOf(shape), func(value string) bool { return value == "" })
@@ -53,7 +52,7 @@ func (f *Filter) IsZero() bool {
 func (f *Filter) UnseenKeys() (keys []string) {
 	for _, c := range f.Where {
 		if !c.search.found {
-			keys = append(keys, string(c.search.Key))
+			keys = append(keys, string(f.Redactor.Key(c.search.Key)))
 		}
 	}
 	return keys

@@ -22,6 +22,9 @@ func (r *Redactor) Traffic(t *evidence.Traffic) *evidence.Traffic {
 	if r == nil {
 		return t
 	}
+	if r.shapes == nil || len(r.shapes) >= maxCached {
+		r.shapes, r.realShapes = map[*evidence.Shape]*evidence.Shape{}, map[*evidence.Shape]*evidence.Shape{}
+	}
 	hidden := &evidence.Traffic{Entry: r.entry(&t.Entry), Log: t.Log, Requests: t.Requests}
 	if t.Samples != nil {
 		hidden.Samples = make([]evidence.Sample, len(t.Samples))
@@ -51,7 +54,7 @@ func (r *Redactor) entry(e *evidence.Entry) evidence.Entry {
 
 // shape returns one copy for all the samples that shared s.
 func (r *Redactor) shape(s *evidence.Shape) *evidence.Shape {
-	hidden, ok := r.shapes.get(s)
+	hidden, ok := r.shapes[s]
 	if !ok {
 		hidden = &evidence.Shape{
 			Client: r.program(s.Client), User: r.user(s.User), Verb: oneOf(safeValues)(r, s.Verb),
@@ -60,7 +63,15 @@ func (r *Redactor) shape(s *evidence.Shape) *evidence.Shape {
 			NoLimit: s.NoLimit, Selects: s.Selects, ServedBy: s.ServedBy,
 			IsLongRunning: s.IsLongRunning, IsProbe: s.IsProbe,
 		}
-		r.shapes.put(s, hidden)
+		r.shapes[s], r.realShapes[hidden] = hidden, s
 	}
 	return hidden
+}
+
+// RealShape is [Redactor.RealTrace] for a shape in the latest traffic.
+func (r *Redactor) RealShape(s *evidence.Shape) *evidence.Shape {
+	if r == nil || r.realShapes[s] == nil {
+		return s
+	}
+	return r.realShapes[s]
 }

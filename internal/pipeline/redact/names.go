@@ -85,10 +85,22 @@ func (r *Redactor) writeWord(out *strings.Builder, word string) {
 		case safeNames[word[:n]]:
 			out.WriteString(word[:n])
 		default:
-			out.WriteString(r.pseudonym(labelMark, word[:n]))
+			prefix := componentPrefix(word[:n])
+			out.WriteString(prefix + r.pseudonym(labelMark, word[len(prefix):n]))
 		}
 		word = word[n:]
 	}
+}
+
+// componentPrefix finds the beginning by which a static pod is known, or the
+// lease that says an API server is alive. What follows it is the host.
+func componentPrefix(label string) string {
+	for _, prefix := range [...]string{"apiserver-", "kube-apiserver-", "kube-controller-manager-", "kube-scheduler-"} {
+		if strings.HasPrefix(label, prefix) {
+			return prefix
+		}
+	}
+	return ""
 }
 
 // oneOf returns the rule for a place that holds a word from a list, or else a name.

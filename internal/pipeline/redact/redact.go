@@ -22,6 +22,7 @@ import (
 	"go.opentelemetry.io/otel/attribute"
 
 	"github.com/klog2otel/klog2otel/internal/evidence"
+	"github.com/klog2otel/klog2otel/spans"
 )
 
 // MinKey is the least number of bytes in a key. Whoever guesses the key can test
@@ -36,8 +37,11 @@ type Redactor struct {
 	quoting int               // how many quotations deep the text being read is
 
 	pseudonyms cache[string, string]
-	shapes     cache[*evidence.Shape, *evidence.Shape]
 	resources  cache[*attribute.Set, *attribute.Set]
+
+	// Filters need the way back from the latest copies.
+	shapes, realShapes  map[*evidence.Shape]*evidence.Shape
+	latest, latestsReal *spans.Trace
 }
 
 // New returns a Redactor with that key, less the white space around it.
@@ -84,7 +88,7 @@ const (
 )
 
 // A cache starts afresh when it is full.
-type cache[K comparable, V string | *evidence.Shape | *attribute.Set] map[K]V
+type cache[K comparable, V string | *attribute.Set] map[K]V
 
 func (c *cache[K, V]) get(key K) (V, bool) {
 	value, ok := (*c)[key]

@@ -41,6 +41,8 @@ func TestWhatEachPlaceHides(t *testing.T) {
 		{"name", "«10».«0».«0».«1-a»"},
 		{"name", "v1beta1.metrics.k8s.io"},
 		{"name", "storage/cacher.go:/«example».«com»/«things»"},
+		{"name", "apiserver-«abc»"},
+		{"k8s.pod.name", "kube-apiserver-«cp-1»"},
 		{"namespace", "kube-system"},
 		{"namespace", "«kube-system-2»"},
 		{"url.path", "/api/v1/namespaces/«leases»/secrets/«pods»"},

@@ -34,3 +34,19 @@ func (r *Redactor) Condition(text string) string {
 	kv := r.attribute(attribute.String(key, value))
 	return string(kv.Key) + operator + kv.Value.AsString()
 }
+
+// Key returns the key that an attribute has after redaction.
+func (r *Redactor) Key(key attribute.Key) attribute.Key {
+	if r == nil {
+		return key
+	}
+	return r.attribute(key.Bool(true)).Key
+}
+
+// URL hides the host and the path of a link.
+func (r *Redactor) URL(text string) string {
+	if r == nil {
+		return text
+	}
+	return r.url(text)
+}
