@@ -28,6 +28,13 @@ func Unreachable(message string) string {
 	return strings.TrimSuffix(address, ":")
 }
 
+// FailedWebhook returns the admission webhook whose failure an error reports, or "".
+func FailedWebhook(message string) string {
+	_, rest, _ := strings.Cut(message, `failed calling webhook "`)
+	name, _, _ := strings.Cut(rest, `"`)
+	return name
+}
+
 // InheritFailures gives each span the error of a child that it failed with. A
 // span has recovered if it went on to a step that succeeded.
 func InheritFailures(s *spans.Span) {

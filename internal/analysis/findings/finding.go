@@ -32,6 +32,12 @@ type Finding struct {
 	Members []string `json:"members,omitempty"`
 
 	Evidence []Evidence `json:"evidence"`
+
+	// Prose has the same words, with those from a log marked.
+	Prose struct {
+		Summary, Next Prose
+		Effects       []Prose
+	} `json:"-"`
 }
 
 // A Period is a stretch of time.

@@ -94,7 +94,7 @@ func (c *Collector) Add(t *spans.Trace) (number int) {
 	if r.failed {
 		p.errors++
 		c.addUnreachable(t.Root.Error)
-		if lease := leaderLease(t.Root); lease != "" && r.isRequest {
+		if lease := LeaderLease(t.Root); lease != "" && r.isRequest {
 			r.lease, r.failedForLease = c.leases.Number(lease), true
 		}
 	}

@@ -46,9 +46,9 @@ func CauseOf(t *spans.Trace) spans.Cause {
 // ClientOf returns the program in the request's user agent, without its version.
 func ClientOf(t *spans.Trace) string { return kube.ClientOf(t.Root) }
 
-// leaderLease returns the namespace and name of the leader-election lock that a
+// LeaderLease returns the namespace and name of the leader-election lock that a
 // request was for, or "". Nodes and API servers have leases too, as heartbeats.
-func leaderLease(root *spans.Span) string {
+func LeaderLease(root *spans.Span) string {
 	t := kube.TargetOf(root)
 	system := t.Namespace == "kube-system"
 	switch t.Resource {

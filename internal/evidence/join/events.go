@@ -67,7 +67,7 @@ func (j *Joiner) addFailures(e *entry, root *spans.Span) {
 		from, to := sinceEpoch(s.Start), sinceEpoch(s.End)+nearly
 		if e.request != nil { // its place is an estimate, and its audit event says whether it failed
 			if r := e.request; !slices.Contains(slices.Concat(r.FailedMutators, r.FailedValidators), name) &&
-				failedClosed(root.Error) != name {
+				kube.FailedWebhook(root.Error) != name {
 				continue
 			}
 			to = e.end + nearly

@@ -105,7 +105,7 @@ func nameWebhook(s *spans.Span, r *evidence.Request) {
 	if s.Name == validatingStage {
 		names, failed = nil, r.FailedValidators
 	}
-	if closed := failedClosed(r.Message); closed != "" &&
+	if closed := kube.FailedWebhook(r.Message); closed != "" &&
 		slices.Contains(r.Mutators, closed) == (s.Name == mutatingStage) {
 		failed = []string{closed}
 	}
@@ -122,13 +122,6 @@ func nameWebhook(s *spans.Span, r *evidence.Request) {
 	case len(names) > 1:
 		kube.Set(s, kube.KeyWebhooks.String(strings.Join(names, ",")))
 	}
-}
-
-// failedClosed returns the webhook whose failure a status message reports.
-func failedClosed(message string) string {
-	_, rest, _ := strings.Cut(message, `failed calling webhook "`)
-	name, _, _ := strings.Cut(rest, `"`)
-	return name
 }
 
 // isProxied reports whether another server answered the request. The API server

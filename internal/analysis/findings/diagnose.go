@@ -1,0 +1,262 @@
+package findings
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/klog2otel/klog2otel/internal/analysis/events"
+	"github.com/klog2otel/klog2otel/internal/analysis/load"
+	"github.com/klog2otel/klog2otel/spans"
+)
+
+// A Diagnosis is of the whole log, whatever a filter chose.
+type Diagnosis struct {
+	// Findings has the most harmful first. It is empty for a healthy log.
+	Findings []Finding `json:"findings"`
+
+	Events *events.Log    `json:"-"`
+	Load   *load.Timeline `json:"-"`
+	// Limit says what the findings leave out for want of memory, if anything.
+	Limit string `json:"-"`
+
+	// harmed is in order of Ref, and places has the index in Findings for each place in it.
+	harmed []harmed
+	places []int
+}
+
+type harmed struct {
+	Ref
+	place int32
+}
+
+// A Ref names a trace to a [Diagnosis], and keeps no part of it.
+type Ref struct {
+	end  int64
+	line int32
+}
+
+// RefOf returns the reference to a trace that has not been shifted.
+func RefOf(t *spans.Trace) Ref { return Ref{t.Root.End.UnixMicro(), int32(t.Line)} }
+
+func (r Ref) compare(other Ref) int {
+	return cmp.Or(cmp.Compare(r.end, other.end), cmp.Compare(r.line, other.line))
+}
+
+// FindingOf returns the index in Findings of the one that a trace fell under, or -1.
+func (d *Diagnosis) FindingOf(ref Ref) int {
+	i, found := slices.BinarySearchFunc(d.harmed, ref, func(h harmed, ref Ref) int { return h.compare(ref) })
+	if !found {
+		return -1
+	}
+	return d.places[d.harmed[i].place]
+}
+
+// Narrow drops the findings that did no harm at any time that isChosen accepts.
+// It is asked about every second of a period, or every minute of a long one.
+func (d *Diagnosis) Narrow(isChosen func(time.Time) bool) {
+	touches := func(p Period) bool {
+		step := max(time.Second, p.End.Sub(p.Start)/100_000)
+		for at := p.Start; at.Before(p.End); at = at.Add(step) {
+			if isChosen(at) {
+				return true
+			}
+		}
+		return isChosen(p.End)
+	}
+	kept := []Finding{}
+	for place, i := range d.places {
+		if d.places[place] = -1; i >= 0 && slices.ContainsFunc(d.Findings[i].Periods, touches) {
+			d.places[place], kept = len(kept), append(kept, d.Findings[i])
+		}
+	}
+	d.Findings = kept
+}
+
+// Diagnose applies the rules to what has been added, and gives times in zone.
+func (c *Collector) Diagnose(zone *time.Location) *Diagnosis {
+	q := newInquiry(c, zone)
+	for _, rule := range rules {
+		rule(q)
+	}
+	d := &Diagnosis{Findings: []Finding{}, Events: &c.events, Load: &c.load}
+	if c.omitted > 0 {
+		d.Limit = fmt.Sprintf("Findings rest on the first %d slow or failed requests, and leave out %d more. "+
+			"Give fewer logs, or choose a time with --since and --until.", c.chosen+c.unchosen, c.omitted)
+	}
+	verdicts := q.verdicts()
+	effects := q.shareEffects(verdicts)
+	for place, c := range verdicts {
+		d.Findings, d.places = append(d.Findings, q.findingOf(c, effects[place])), append(d.places, place)
+	}
+	for _, w := range q.waits {
+		// A request falls under the finding of its main wait, if that has one.
+		if w.claim > 0 && (w.isMain() || w.parts[0].claim == 0) {
+			d.harmed = append(d.harmed, harmed{Ref{w.to, w.line}, w.claim - 1})
+		}
+	}
+	slices.SortFunc(d.harmed, func(a, b harmed) int { return a.compare(b.Ref) })
+	return d
+}
+
+// verdicts merges the claims of one fault, drops the episodes that are no more
+// than any cluster has, and numbers the rest anew, the most harmful first.
+func (q *inquiry) verdicts() (verdicts []*claim) {
+	for _, alike := range q.claimsByFault() {
+		var episodes []*claim
+		for _, episode := range episodesOf(alike) {
+			if q.matters(episode) {
+				episodes = append(episodes, episode)
+			}
+		}
+		if len(episodes) > 0 {
+			verdicts = append(verdicts, merged(episodes))
+		}
+	}
+	harms := map[*claim]float64{}
+	for _, c := range verdicts {
+		harms[c] = c.harm()
+	}
+	slices.SortStableFunc(verdicts, func(a, b *claim) int { return cmp.Compare(harms[b], harms[a]) })
+	for _, w := range q.waits {
+		w.claim = 0
+	}
+	for i, c := range verdicts {
+		c.number = int32(i + 1)
+		for w := range c.all {
+			w.claim = c.number
+		}
+	}
+	return verdicts
+}
+
+func (q *inquiry) claimsByFault() (groups [][]*claim) {
+	type fault struct {
+		kind    Kind
+		culprit string
+	}
+	index := map[fault]int{}
+	for _, c := range q.claims {
+		i, known := index[fault{c.kind, c.culprit}]
+		if !known {
+			i, groups = len(groups), append(groups, nil)
+			index[fault{c.kind, c.culprit}] = i
+		}
+		groups[i] = append(groups[i], c)
+	}
+	return groups
+}
+
+// episodesOf merges the claims that follow each other within episodeGap.
+func episodesOf(claims []*claim) (episodes []*claim) {
+	extents := map[*claim]interval{}
+	for _, c := range claims {
+		extents[c] = c.times(spellGap).extent()
+	}
+	slices.SortStableFunc(claims, func(a, b *claim) int { return cmp.Compare(extents[a].from, extents[b].from) })
+	for len(claims) > 0 {
+		n, extent := 1, extents[claims[0]]
+		for ; n < len(claims) && extent.widened(0, episodeGap).meets(extents[claims[n]]); n++ {
+			extent = extent.hull(extents[claims[n]])
+		}
+		episodes, claims = append(episodes, merged(claims[:n])), claims[n:]
+	}
+	return episodes
+}
+
+// merged takes its wording from the most harmful of the claims, and is as certain as the most certain.
+func merged(claims []*claim) *claim {
+	if len(claims) == 1 {
+		return claims[0]
+	}
+	var sum claim
+	worst := -1.0
+	for _, c := range claims {
+		if harm := c.harm(); harm > worst {
+			worst, sum.kind, sum.culprit, sum.tell = harm, c.kind, c.culprit, c.tell
+		}
+		if sum.certainty != Shown {
+			sum.certainty = c.certainty
+		}
+		sum.waits, sum.echoes = append(sum.waits, c.waits...), append(sum.echoes, c.echoes...)
+		sum.events = append(sum.events, c.events...)
+		sum.failures, sum.refusals = sum.failures+c.failures, sum.refusals+c.refusals
+		sum.isWide, sum.isProven = sum.isWide || c.isWide, sum.isProven || c.isProven
+	}
+	slices.SortFunc(sum.waits, byArrival)
+	slices.SortFunc(sum.echoes, byArrival)
+	sum.events = sum.events.and(nil)
+	return &sum
+}
+
+// all yields the claim's waits, and then its echoes.
+func (c *claim) all(yield func(wait) bool) {
+	for _, ws := range [...]waits{c.waits, c.echoes} {
+		for _, w := range ws {
+			if !yield(w) {
+				return
+			}
+		}
+	}
+}
+
+// patience is how long Kubernetes' controllers wait for a request about their lease.
+const patience = 5 * time.Second
+
+// harm is the seconds that clients lost. A failure counts as a wait that ran out of patience.
+func (c *claim) harm() (seconds float64) {
+	failures := 0
+	for w := range c.all {
+		if !w.is(isRequest) {
+			seconds += w.took().Seconds() / 10
+			continue
+		}
+		if seconds += w.took().Seconds(); w.is(failed) && w.isMain() {
+			failures++
+		}
+	}
+	return seconds + float64(max(failures, c.failures))*patience.Seconds() + float64(c.events.count())/1000
+}
+
+// matters tells an episode from the few slow requests that every cluster has.
+func (q *inquiry) matters(c *claim) bool {
+	if c.isProven {
+		return true
+	}
+	const objective, many = time.Second, 10 // upstream's, for a request about one object
+	var requests, others, late int
+	var longest time.Duration
+	for w := range c.all {
+		if w.is(isRequest) {
+			requests++
+		} else {
+			others++
+		}
+		if longest = max(longest, w.took()); w.took() > objective || w.is(failed) && !w.is(isQuick) {
+			late++
+		}
+	}
+	extent := c.times(spellGap).extent()
+	n := requests
+	if !q.seesAllRequests(extent) {
+		n += others
+	}
+	switch {
+	case n == 0:
+		return false
+	case n >= many:
+		return true
+	case c.kind == Unknown:
+		return late >= several || n >= 2 && longest >= patience
+	case late > 0:
+		return n >= 2 || longest >= patience || len(c.events) > 0
+	}
+	// Upstream's objectives allow for one slow request in a hundred.
+	total := 0
+	usage, _ := q.load.Between(extent.start(), extent.end())
+	for _, u := range usage {
+		total += int(u.Requests)
+	}
+	return n >= several && 100*n > total
+}

@@ -1,0 +1,60 @@
+package findings
+
+import (
+	"slices"
+
+	"github.com/klog2otel/klog2otel/spans"
+)
+
+// vague are the causes that say where a request waited, and nothing of why.
+var vague = []spans.Cause{spans.Unknown, spans.Queue, spans.Admission, spans.Cache, spans.CPU, spans.Conflict}
+
+// claimEchoes gives the vague waits to the fault that was going on at the time.
+//
+// Slow requests keep their seats, so others queue behind them. Before 1.31 no
+// figure measures the queue, and none ever measures a write to etcd, so that
+// time is unknown. A fault that slows only its own requests has echoes only if
+// so many of them were waiting that they could fill a priority level.
+func claimEchoes(q *inquiry) {
+	const seats = 8 // about the smallest priority level that workloads have
+	isVague := q.freeFor(vague...)
+	claims := slices.Clone(q.claims)
+	slices.SortStableFunc(claims, func(a, b *claim) int { return len(b.waits) - len(a.waits) })
+	for _, c := range claims {
+		if !c.isWide && (c.kind == Authentication || c.waits.atOnce() < seats) {
+			continue
+		}
+		times := c.times(spellGap)
+		for i := range times {
+			times[i] = times[i].widened(slack, slack)
+		}
+		times = coverOf(times, 0)
+		// What the fault had queued up is served after it, in the same spell.
+		echoes := q.during(times, func(w wait) bool {
+			return isVague(w) && (times.share(w.interval) >= 0.5 || len(c.events) > 0 && isReleased(w, times))
+		})
+		// A few waits do not explain a crowd.
+		if len(c.events) == 0 && (len(c.waits) < several || len(echoes) > 20*len(c.waits)) {
+			continue
+		}
+		for _, w := range echoes {
+			w.claim = c.number
+		}
+		c.echoes = echoes
+	}
+	// What is vague about a request goes with what is known about it.
+	for _, w := range q.waits {
+		if other := w.parts[0].claim + w.parts[1].claim; isVague(w) && other > 0 {
+			c := q.claims[other-1]
+			w.claim, c.echoes = other, append(c.echoes, w)
+		}
+	}
+	for _, c := range q.claims {
+		slices.SortFunc(c.echoes, byArrival)
+	}
+}
+
+// isReleased reports whether a wait ended during a fault or just after it.
+func isReleased(w wait, times cover) bool {
+	return times.meets(interval{w.to, w.to}.widened(spellGap, 0))
+}

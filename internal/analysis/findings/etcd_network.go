@@ -1,0 +1,83 @@
+package findings
+
+import (
+	"slices"
+	"time"
+
+	"github.com/klog2otel/klog2otel/internal/analysis/events"
+	"github.com/klog2otel/klog2otel/internal/evidence"
+	"github.com/klog2otel/klog2otel/spans"
+)
+
+// etcdNetwork finds the times at which the way to etcd was slow, and etcd was not.
+//
+// A stalled etcd lets its reads go together, so the later that one came, the less
+// it waited. A slow link delays each alike, and they end in the order and at the
+// pace that they came. etcd logs every read of over 100 ms, so its log must have
+// none. But an empty log looks like a missing one, so either the delay must be
+// the same for all, or etcd must have logged slow reads at another time.
+func etcdNetwork(q *inquiry) {
+	slowReads := q.logged.of(evidence.SlowRead, evidence.SlowReadIndex, evidence.SlowSQL)
+	for _, spell := range q.free(spans.Etcd).spells(spellGap) {
+		reads := readsIn(spell)
+		if len(reads) < leastReads || areLetGoTogether(reads) {
+			continue
+		}
+		during := spell.extent()
+		if 10*slowReads.during(during).count() > len(reads) {
+			continue
+		}
+		isWatched := slices.ContainsFunc(slowReads.of(evidence.SlowRead).split(bySource), func(reads bursts) bool {
+			return q.logged.where(func(b *events.Burst) bool { return b.Source == reads[0].Source }).extent().holds(during)
+		})
+		if isWatched || areDelayedAlike(reads) {
+			q.add(claim{kind: EtcdNetwork, certainty: Likely, waits: spell, isWide: true, tell: tellNetwork(isWatched)})
+		}
+	}
+}
+
+const leastReads = 8
+
+// readsIn returns the waits that were one trip to etcd, and needed no disk.
+func readsIn(ws waits) waits {
+	return ws.where(func(w wait) bool { return w.is(isGet) && !w.is(failed) })
+}
+
+// areLetGoTogether reports whether waits that began apart often ended at one moment.
+func areLetGoTogether(ws waits) bool {
+	const moment = 20 * time.Millisecond
+	ws = slices.SortedFunc(slices.Values(ws), func(a, b wait) int { return int(a.to - b.to) })
+	together := 0
+	for i := 1; i < len(ws); i++ {
+		if ws[i].end().Sub(ws[i-1].end()) <= moment && (ws[i].took()-ws[i-1].took()).Abs() > ws[i].took()/10+moment {
+			together++
+		}
+	}
+	return 4*together > len(ws)
+}
+
+// areDelayedAlike reports whether most waits were as long as the one before, which
+// they overlapped. Clients that wait for each answer also see a slow disk as steady.
+func areDelayedAlike(reads waits) bool {
+	alike := 0
+	for i := 1; i < len(reads); i++ {
+		a, b := reads[i-1], reads[i]
+		if apart := b.start().Sub(a.start()); (a.took()-b.took()).Abs() <= min(a.took()/20, apart/2) && b.from < a.to {
+			alike++
+		}
+	}
+	return len(reads) >= leastReads && 2*alike > len(reads)
+}
+
+func tellNetwork(isWatched bool) func(*claim) (summary, next Prose) {
+	return func(c *claim) (summary, next Prose) {
+		summary = say("The way to etcd was probably slow, and etcd was not: each read took about %s, whenever it came",
+			typically(readsIn(c.waits)))
+		next = "Measure the round trip and packet loss from the API server to etcd, and any proxy between them."
+		if isWatched {
+			return summary + ", and etcd logged no slow read.", next
+		}
+		return summary + ". A stalled etcd lets its reads go together.",
+			next + " If etcd's log has no slow read at that time, that settles it."
+	}
+}

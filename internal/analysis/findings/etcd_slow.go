@@ -1,0 +1,93 @@
+package findings
+
+import (
+	"slices"
+
+	"github.com/klog2otel/klog2otel/internal/analysis/events"
+	"github.com/klog2otel/klog2otel/internal/evidence"
+	"github.com/klog2otel/klog2otel/internal/words"
+	"github.com/klog2otel/klog2otel/spans"
+)
+
+// etcdSlow takes the waits for etcd that no other rule could explain.
+//
+// A disk is slow before and after it is slow enough to be logged, so what runs
+// into a slow disk's time without a pause is that disk's too.
+func etcdSlow(q *inquiry) {
+	disk, troubled := q.troubledBy(EtcdDisk), q.troubled()
+	said := q.logged.where(func(b *events.Burst) bool {
+		switch b.Kind {
+		case evidence.SlowRead, evidence.SlowApply:
+			return b.Longest >= evidence.Slow && !troubled.meets(timeOf(b))
+		case evidence.SlowSQL, evidence.ReadIndexTimeout, evidence.EtcdError, evidence.EtcdCallFailed:
+			isEtcds := b.Fault == evidence.EtcdTimeout || b.Fault == evidence.Deadline && b.Kind == evidence.EtcdCallFailed
+			return !q.taken[b] && (isEtcds || b.Reporter != evidence.APIServer) && !troubled.meets(timeOf(b).widened(slack, 0))
+		}
+		return false
+	})
+	for _, spell := range q.free(spans.Etcd).spells(spellGap) {
+		if disk.meets(spell.extent().widened(spellGap, spellGap)) {
+			q.add(claim{kind: EtcdDisk, certainty: Likely, waits: spell, isWide: true, tell: q.tellDisk})
+		} else {
+			q.add(claim{kind: Etcd, certainty: Shown, waits: spell, isWide: true, tell: q.tellEtcd})
+		}
+	}
+	for _, run := range said.runs(episodeGap) {
+		// A deadline may be the client's own, so it proves nothing of etcd.
+		proof := run.where(func(b *events.Burst) bool { return b.Fault != evidence.Deadline || isEtcds(b) })
+		if len(proof) > 0 {
+			q.add(claim{
+				kind: Etcd, certainty: Shown, events: proof, isWide: true, tell: q.tellEtcd,
+				failures: proof.of(evidence.EtcdError).count(),
+				isProven: !q.seesAllRequests(run.extent()) &&
+					(proof.count() >= several || proof.withFault(evidence.EtcdTimeout).count() >= 2),
+			})
+		}
+	}
+}
+
+// troubledBy returns the times of the claims of the given kinds.
+func (q *inquiry) troubledBy(kinds ...Kind) cover {
+	var times []interval
+	for _, c := range q.claims {
+		if slices.Contains(kinds, c.kind) {
+			times = append(times, c.times(spellGap)...)
+		}
+	}
+	return coverOf(times, 0)
+}
+
+func (q *inquiry) tellEtcd(c *claim) (summary, next Prose) {
+	if statements := c.events.of(evidence.SlowSQL); len(statements) > 0 {
+		return say("kine's SQL database was slow: it logged %s.", counted(statements, "slow statement")),
+			"Look at the database behind kine: its disk, its locks, and the size of the kine table, " +
+				"which grows when compaction falls behind."
+	}
+	summary = "etcd was slow or failing, and these logs do not say why."
+	if waited := c.waits.where(func(w wait) bool { return !w.is(isQuick) }); len(waited) > 0 {
+		summary = say("etcd was slow, and these logs do not say why: calls to it took %s.", typically(waited))
+	}
+	var logged []Prose
+	if reads := c.events.of(evidence.SlowRead); len(reads) > 0 {
+		logged = append(logged, counted(reads, "slow read"))
+	}
+	if writes := c.events.of(evidence.SlowApply); len(writes) > 0 {
+		logged = append(logged, counted(writes, "slow write"))
+	}
+	if len(logged) > 0 {
+		summary += say(" etcd reported %s.", list(logged))
+	}
+	timeouts := c.events.withFault(evidence.EtcdTimeout)
+	if n := max(timeouts.of(evidence.EtcdError).count(), timeouts.of(evidence.EtcdCallFailed).count()); n > 0 {
+		summary += say(" etcd timed out %s.", times(n))
+	}
+	summary = sentences(summary, q.byMembers(c.events.where(isEtcds)), q.whatChanged(c.waits))
+
+	const metrics = "etcd_disk_wal_fsync_duration_seconds and etcd_network_peer_round_trip_time_seconds"
+	if n := len(q.members()); n > 0 {
+		return summary, say("These logs have lines of %s. The leader's matters most, so bring any that is missing. "+
+			"Otherwise check %s, and etcd's CPU.", words.Count(n, "etcd member"), metrics)
+	}
+	return summary, "Add the log of every etcd member, which tells a slow disk from an election or a defragmentation. " +
+		"If those are silent, check " + metrics + "."
+}

@@ -1,0 +1,189 @@
+package findings
+
+import (
+	"math/bits"
+	"slices"
+	"time"
+
+	"github.com/klog2otel/klog2otel/internal/analysis/events"
+	"github.com/klog2otel/klog2otel/internal/evidence"
+	"github.com/klog2otel/klog2otel/internal/words"
+	"github.com/klog2otel/klog2otel/spans"
+)
+
+// leastPause is far longer than a busy server goes without a request.
+const leastPause = 200 * time.Millisecond
+
+// serverStarved finds the times at which the server's process did not run.
+//
+// Whatever a request waits for, a server that runs still takes in others and
+// stamps their arrival. One that is throttled, swapped out or frozen does not:
+// arrivals and ends come in bunches with silence between, and each request shows
+// the pause in the stage that it happened to be in. A stalled etcd also ends
+// requests in bunches, and can silence clients that wait for each answer. But it
+// slows one stage only, so the pauses must fall in several unrelated ones.
+func serverStarved(q *inquiry) {
+	stalls := q.logged.of(evidence.SlowFdatasync, evidence.LateHeartbeat, evidence.Defragmentation,
+		evidence.SlowReadIndex, evidence.ConnectionFailed).cover(slack)
+	slow := q.waits.where(func(w wait) bool { return w.is(isRequest) && !w.is(isQuick) })
+	for _, spell := range slow.spells(spellGap) {
+		if len(spell) < 2*several {
+			continue
+		}
+		for _, ofServer := range q.byServer(spell) {
+			for _, pauses := range runsOf(q.pausesIn(ofServer.waits, ofServer.sources)) {
+				during := pauses.extent()
+				caught := ofServer.waits.where(func(w wait) bool { return pauses.share(w.interval) >= 0.4 })
+				if q.showsStarvation(pauses, caught, stalls.meets(during)) {
+					q.claimStarvation(pauses, ofServer.sources)
+				}
+			}
+		}
+	}
+}
+
+type serverWaits struct {
+	waits   waits
+	sources []uint16
+}
+
+// byServer keeps waits together unless the logs are of several servers.
+func (q *inquiry) byServer(ws waits) (groups []serverWaits) {
+	during, bySource := ws.extent(), groupBy(ws, func(w wait) uint16 { return w.server })
+	var alone []uint16
+	for number := range q.servers.all {
+		if s := &q.servers.all[number]; s.seen.meets(during) && len(q.servers.peers(uint16(number), during)) == 1 {
+			alone = append(alone, uint16(number))
+		}
+	}
+	for _, group := range bySource {
+		if !slices.Contains(alone, group[0].server) {
+			groups = append(groups, serverWaits{group, []uint16{group[0].server}})
+		}
+	}
+	if rest := ws.where(func(w wait) bool { return slices.Contains(alone, w.server) }); len(rest) > 0 {
+		groups = append(groups, serverWaits{rest, alone})
+	}
+	return groups
+}
+
+// pausesIn returns the times at which requests were waiting, and none arrived or ended.
+func (q *inquiry) pausesIn(ws waits, sources []uint16) (pauses cover) {
+	marks := make([]int64, 0, 2*len(ws))
+	for _, w := range ws {
+		marks = append(marks, w.from, w.to)
+	}
+	slices.Sort(marks)
+	waiting, step := ws.cover(0), tick.Microseconds()
+	for i := 1; i < len(marks); i++ {
+		gap := interval{marks[i-1], marks[i]}
+		if gap.length() < leastPause || gap.length() > time.Hour || waiting.share(gap) < 1 {
+			continue
+		}
+		from := gap.from
+		for at := gap.from/step + 1; at <= gap.to/step; at++ {
+			if at < gap.to/step && !slices.ContainsFunc(sources, func(s uint16) bool { return q.servers.all[s].wasActive(at) }) {
+				continue
+			}
+			if pause := (interval{from, at * step}); pause.length() >= leastPause {
+				pauses = append(pauses, pause)
+			}
+			from = (at + 1) * step
+		}
+	}
+	return pauses
+}
+
+func runsOf(pauses cover) (runs []cover) {
+	first := 0
+	for i := range pauses {
+		if i+1 == len(pauses) || pauses[i+1].from-pauses[i].to > slack.Microseconds() {
+			runs, first = append(runs, pauses[first:i+1]), i+1
+		}
+	}
+	return runs
+}
+
+func (q *inquiry) showsStarvation(pauses cover, caught waits, etcdStalled bool) bool {
+	during := pauses.extent()
+	if len(caught) < 2*several || pauses.share(during) < 0.5 {
+		return false
+	}
+	stages := q.stagesIn(pauses, caught)
+	if !q.seesAllRequests(during) {
+		// Slow requests alone leave gaps by chance, so they must come in bunches.
+		return stages >= several && len(caught) >= several*len(pauses) && arriveInBunches(pauses, caught)
+	}
+	usual := q.usualRate(during)
+	missing := usual * pauses.share(during) * during.length().Seconds() / float64(len(pauses))
+	if stages >= several {
+		return missing >= several || arriveInBunches(pauses, caught)
+	}
+	// With no figures, it takes many clients that fall silent together, again and again.
+	const many = 5
+	isUnknown := q.waitingFor(spans.Unknown)
+	return !etcdStalled && missing >= many && len(pauses) >= many && distinct(caught, clientOf) >= many &&
+		10*caught.count(isUnknown) >= 9*len(caught) && arriveInBunches(pauses, caught)
+}
+
+// stagesIn returns the most unrelated stages that were slow during one pause.
+func (q *inquiry) stagesIn(pauses cover, caught waits) (most int) {
+	stages := [...]func(wait) bool{
+		q.waitingFor(spans.Etcd, spans.Cache), q.waitingFor(spans.Webhook, webhooks, conversion),
+		q.waitingFor(spans.RequestBody), q.waitingFor(spans.Response, spans.CPU), q.waitingFor(spans.Authentication),
+		q.waitingFor(spans.Authorization), q.waitingFor(spans.Aggregated),
+	}
+	seen := map[int64]uint{}
+	for _, w := range caught {
+		stage := slices.IndexFunc(stages[:], func(holds func(wait) bool) bool { return holds(w) })
+		for _, pause := range pauses.touching(w.interval) {
+			if stage >= 0 && w.holds(pause) {
+				seen[pause.from] |= 1 << stage
+				most = max(most, bits.OnesCount(seen[pause.from]))
+			}
+		}
+	}
+	return most
+}
+
+// arriveInBunches reports whether most requests arrived just as a pause ended.
+func arriveInBunches(pauses cover, caught waits) bool {
+	return caught.most(func(w wait) bool {
+		return w.from < pauses[0].from || pauses.meets(interval{w.from, w.from}.widened(leastPause/2, leastPause/2))
+	})
+}
+
+// usualRate returns the requests a second around a time.
+func (q *inquiry) usualRate(during interval) float64 {
+	around := during.widened(episodeGap, episodeGap)
+	usage, covered := q.load.Between(around.start(), around.end())
+	var requests float64
+	for _, u := range usage {
+		requests += float64(u.Requests)
+	}
+	return requests / max(covered.Seconds(), 1)
+}
+
+func (q *inquiry) claimStarvation(pauses cover, sources []uint16) {
+	during := pauses.extent()
+	// The backlog is served just after.
+	caught := q.during(cover{during.widened(0, slack)}, func(w wait) bool {
+		return w.isFree() && (slices.Contains(sources, w.server) || !w.is(isRequest))
+	})
+	var longest time.Duration
+	for _, pause := range pauses {
+		longest = max(longest, pause.length())
+	}
+	q.add(claim{
+		kind: ServerStarved, certainty: Likely, waits: caught, isWide: true,
+		events: q.freeEvents(evidence.EtcdCallFailed).withFault(evidence.Deadline).where(func(b *events.Burst) bool {
+			return timeOf(b).meets(during)
+		}),
+		tell: func(*claim) (summary, next Prose) {
+			return say("The API server's own process stood still: %s, for up to %s, no request arrived or ended, "+
+					"and requests lost that time in whatever stage they were in.", times(len(pauses)), words.Duration(longest)),
+				"Look at the server's host, not at etcd or the webhooks: CPU limits " +
+					"(container_cpu_cfs_throttled_seconds_total), steal time, and swapping or memory pressure."
+		},
+	})
+}
