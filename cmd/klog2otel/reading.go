@@ -126,6 +126,24 @@ func (r *reading) collectFindings() *findings.Collector {
 	return c
 }
 
+// observeUnchosen shows add the traces that the filter leaves out.
+func (r *reading) observeUnchosen(add func(*spans.Trace) int) {
+	r.Observer = r.Observer.And(engine.Observer{Trace: func(t *spans.Trace, chosen bool) {
+		if !chosen {
+			add(t)
+		}
+	}})
+}
+
+// diagnose returns the findings of the whole log that fall in the chosen time.
+func (r *reading) diagnose(c *findings.Collector) *findings.Diagnosis {
+	d := c.Diagnose(r.zone)
+	if d.Narrow(r.Filter.MatchTime); d.Limit != "" {
+		fmt.Fprintln(r.stderr, d.Limit)
+	}
+	return d
+}
+
 // traces reads the logs under a progress bar, and yields the traces that pass the filter.
 func (r *reading) traces() iter.Seq[*spans.Trace] {
 	return func(yield func(*spans.Trace) bool) {

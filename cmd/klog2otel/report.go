@@ -53,6 +53,7 @@ func writeReport(c *cli.Context) error {
 	builder := report.New(cmp.Or(top, report.MaxRequests))
 	r.KeepText = true
 	found := r.collectFindings()
+	r.observeUnchosen(builder.AddUnchosen)
 	for t := range r.traces() {
 		builder.Add(t)
 	}
@@ -60,7 +61,7 @@ func writeReport(c *cli.Context) error {
 		return r.verdict()
 	}
 	r.Observer = engine.Observer{} // a second reading must not count anything twice
-	built := builder.Build(aboutReport(c, r, found.Diagnose(r.zone)), r.traces())
+	built := builder.Build(aboutReport(c, r, r.diagnose(found)), r.traces())
 	if r.aborted() != nil {
 		return r.verdict()
 	}

@@ -8,7 +8,9 @@ import (
 
 	"github.com/klog2otel/klog2otel/internal/analysis/stats"
 	"github.com/klog2otel/klog2otel/internal/render/term"
+	"github.com/klog2otel/klog2otel/internal/render/view"
 	"github.com/klog2otel/klog2otel/internal/render/waterfall"
+	"github.com/klog2otel/klog2otel/spans"
 )
 
 func showCommand() *cli.Command {
@@ -36,18 +38,29 @@ func show(c *cli.Context) error {
 	}
 	defer r.Close()
 
-	ranking := stats.NewSlowestTraces(top)
+	// What a request fell in is known only from all the others, chosen or not.
+	type shown struct {
+		trace  *spans.Trace
+		number int
+	}
+	r.NoIDs = true
+	found, stalls, ranking := r.collectFindings(), &stats.Collector{}, stats.Slowest[shown]{N: top}
+	r.observeUnchosen(stalls.AddUnchosen)
 	for t := range r.traces() {
-		ranking.Add(t)
+		number := stalls.AddUnchosen(t)
+		ranking.Add(t, func(t *spans.Trace) shown { return shown{t, number} })
 	}
 	if err := r.aborted(); err != nil {
 		return err
 	}
-	slowest := ranking.All()
+	slowest, d := ranking.All(), r.diagnose(found)
+	s := d.Summarise(stalls)
 
 	screen := term.Detect(c.App.Writer)
-	for _, t := range slowest {
-		if _, err := fmt.Fprintln(c.App.Writer, waterfall.Draw(t, screen, r.zone)); err != nil {
+	for _, one := range slowest {
+		drawn := waterfall.Draw(one.trace, screen, r.zone) +
+			view.FellUnder(d, one.trace, s.InferredCause(one.number)).Terminal(screen)
+		if _, err := fmt.Fprintln(c.App.Writer, drawn); err != nil {
 			return err
 		}
 	}

@@ -19,7 +19,7 @@ import (
 func summaryCommand() *cli.Command {
 	return &cli.Command{
 		Name:      "summary",
-		Usage:     "say where the time went, and when",
+		Usage:     "say why requests were slow, where the time went, and when",
 		ArgsUsage: "[LOG…]",
 		Description: "Examples:\n\n" +
 			"   klog2otel summary kube-apiserver.log\n" +
@@ -66,15 +66,18 @@ func summary(c *cli.Context) error {
 	traffic, g := r.collectLoad(limits)
 	collector := stats.Collector{By: r.Redactor.Key(attribute.Key(c.String("by"))), Slowest: slowest}
 	by := filter.KeySearch{Key: collector.By}
+	r.observeUnchosen(collector.AddUnchosen)
 	for t := range r.traces() {
 		by.See(t)
-		collector.Add(t)
+		if collector.Add(t); collector.Err() != nil {
+			return collector.Err()
+		}
 	}
 	if r.aborted() != nil || !r.Counts.Known() {
 		return r.verdict()
 	}
-	d := found.Diagnose(r.zone)
-	s := collector.Summary(d.Events.Bursts(), r.zone)
+	d := r.diagnose(found)
+	s := d.Summarise(&collector)
 	all := traffic.Summary(d.Onset(), r.zone)
 	judged := g.Judge(all, d.Findings)
 	// With a key that no span has, "No slow requests" would be a false all-clear.
@@ -82,7 +85,7 @@ func summary(c *cli.Context) error {
 		return cmp.Or(r.verdict(), gate.Err(judged))
 	}
 	document := slices.Concat(
-		view.Summary(s, long, short), view.Load(all, long, short), view.Document{view.Limits(judged)})
+		view.Findings(d.Findings, short), view.Summary(s, long, short), view.Load(all, long, short), view.Document{view.Limits(judged)})
 	if err := printResult(c, &summaryResult{d, s, all, judged}, document); err != nil {
 		return err
 	}

@@ -24,6 +24,9 @@ func onlyIn(found, others []findings.Finding, own, other Extent) []Finding {
 		if !slices.ContainsFunc(others, func(g findings.Finding) bool { return accountsFor(g, f) }) {
 			// A finding can rest on events alone, where the log times none of its requests.
 			matters := f.Requests == 0 || exposures(other, own).isTelling(f.Requests)
+			if f.Kind == findings.Unknown && other.Requests > 0 { // it says no more than their number does
+				matters = matters && exposures(other, own).rose(other.Requests, own.Requests)
+			}
 			only = append(only, Finding{f, matters})
 		}
 	}

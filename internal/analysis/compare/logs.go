@@ -161,13 +161,20 @@ func (e Extent) minutes() float64 { return max(e.End.Sub(e.Start), time.Second).
 // timed reports whether there are enough slow requests to tell how long the log is.
 func (e Extent) timed() bool { return e.Requests >= leastSample }
 
+// found returns the findings in the time that the filter chose.
+func (s *collected) found(zone *time.Location) []findings.Finding {
+	d := s.findings.Diagnose(zone)
+	if filter := s.traffic.Filter; filter != nil {
+		d.Narrow(filter.MatchTime)
+	}
+	return d.Findings
+}
+
 func (c *Collector) findingsBySide(zone *time.Location) (found [2][]findings.Finding) {
 	if c.split == nil {
-		return [2][]findings.Finding{
-			c.sides[Before].findings.Diagnose(zone).Findings, c.sides[After].findings.Diagnose(zone).Findings,
-		}
+		return [2][]findings.Finding{c.sides[Before].found(zone), c.sides[After].found(zone)}
 	}
-	for _, f := range c.sides[Before].findings.Diagnose(zone).Findings {
+	for _, f := range c.sides[Before].found(zone) {
 		if c.sideOf(f.Start) == Before {
 			found[Before] = append(found[Before], f)
 		}

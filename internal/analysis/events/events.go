@@ -74,6 +74,9 @@ func (l *Log) Add(e *evidence.Event) {
 		Series: Series{e.Kind, e.Reporter, e.Fault, e.Subject, SourceOf(&e.Entry)},
 		Start:  e.Start, End: e.End, Count: 1, Longest: e.Took(), File: e.File, Line: e.Line, Text: clip(e.Text),
 	}
+	if b.Longest < time.Millisecond {
+		b.Longest = 0
+	}
 	s.add(b)
 	for len(s.bursts) > maxBursts {
 		s.coarsen()

@@ -15,8 +15,7 @@ type bursts []*events.Burst
 
 func timeOf(b *events.Burst) interval { return between(b.Start, b.End) }
 
-func burstsOf(log *events.Log) bursts {
-	all := log.Bursts()
+func burstsOf(all []events.Burst) bursts {
 	pointers := make(bursts, len(all))
 	for i := range all {
 		pointers[i] = &all[i]

@@ -114,11 +114,17 @@ func (q *inquiry) evidenceOf(c *claim) []Evidence {
 	slices.SortStableFunc(kinds, func(a, b bursts) int { return cmp.Compare(weightOf(a[0]), weightOf(b[0])) })
 	for _, kind := range kinds[:min(len(kinds), mostEvents)] {
 		b := slices.MaxFunc(kind, func(a, b *events.Burst) int { return cmp.Compare(a.Longest, b.Longest) })
-		text := b.Text
-		if b.Reporter == "" { // a quick request told it
-			text = fmt.Sprintf("%s: %s, %s", b.Text, b.Kind.Words(), b.Subject)
+		e := Evidence{File: b.File, Line: b.Line, Text: b.Text, Gist: words.Repeated(b.Kind.Words(), 1, b.Longest)}
+		if b.Subject != "" {
+			e.Gist += ": " + b.Subject
 		}
-		cited = append(cited, Evidence{File: b.File, Line: b.Line, Text: text})
+		if b.Fault != "" {
+			e.Gist += " (" + string(b.Fault) + ")"
+		}
+		if b.Reporter == "" { // a quick request told it
+			e.Text += ": " + e.Gist
+		}
+		cited = append(cited, e)
 	}
 
 	ws := c.waits.where(with(isRequest))
@@ -132,7 +138,8 @@ func (q *inquiry) evidenceOf(c *claim) []Evidence {
 		}
 	}
 	for _, w := range ws[:min(len(ws), 2, most-len(cited))] {
-		cited = append(cited, Evidence{File: q.files.All[w.file], Line: int(w.line), Text: q.describe(w), TraceID: w.id})
+		text := q.describe(w)
+		cited = append(cited, Evidence{File: q.files.All[w.file], Line: int(w.line), Text: text, TraceID: w.id, Gist: text})
 	}
 	return cited
 }
@@ -155,14 +162,17 @@ func (q *inquiry) describe(w wait) string {
 		text += " from " + client
 	}
 	text += " took " + words.Duration(w.length())
-	switch cause := q.causeOf(w); {
-	case w.is(isQuick) || w.is(isEtcdsOwn):
-	case cause == spans.Unknown:
-		text += fmt.Sprintf(", %s of it unexplained", words.Duration(w.took()))
-	case cause == spans.Webhook:
-		text += fmt.Sprintf(", %s of it in %s", words.Duration(w.took()), q.subjects.All[w.subject])
-	default:
-		text += fmt.Sprintf(", %s of it in %s", words.Duration(min(w.took(), w.length())), cause)
+	part, where := words.Duration(w.took()), "in "+string(q.causeOf(w))
+	if 100*w.took() >= 99*w.length() {
+		part = "all"
+	}
+	if q.causeOf(w) == spans.Unknown {
+		where = "unexplained"
+	} else if q.causeOf(w) == spans.Webhook {
+		where = "in " + q.subjects.All[w.subject]
+	}
+	if !w.is(isQuick | isEtcdsOwn) {
+		text += ", " + part + " " + where
 	}
 	if w.is(failed) && w.status != 0 {
 		text += fmt.Sprintf(", and failed with %d", w.status)

@@ -8,6 +8,7 @@ import (
 
 	"github.com/klog2otel/klog2otel/internal/analysis/events"
 	"github.com/klog2otel/klog2otel/internal/analysis/load"
+	"github.com/klog2otel/klog2otel/internal/analysis/stats"
 	"github.com/klog2otel/klog2otel/spans"
 )
 
@@ -24,6 +25,8 @@ type Diagnosis struct {
 	// harmed is in order of Ref, and places has the index in Findings for each place in it.
 	harmed []harmed
 	places []int
+	bursts []events.Burst
+	zone   *time.Location
 }
 
 type harmed struct {
@@ -53,9 +56,17 @@ func (d *Diagnosis) FindingOf(ref Ref) int {
 	return d.places[d.harmed[i].place]
 }
 
-// Narrow drops the findings that did no harm at any time that isChosen accepts.
-// It is asked about every second of a period, or every minute of a long one.
+// Summarise sums up a collector's traces, with the events and what is known of all traffic.
+func (d *Diagnosis) Summarise(c *stats.Collector) *stats.Summary {
+	s := c.Summary(d.bursts, d.zone)
+	s.SeesAllRequests = !d.Load.IsEmpty()
+	return s
+}
+
+// Narrow drops the findings and the events that lie wholly outside the chosen
+// times. It tries every second of a period, or fewer in a very long one.
 func (d *Diagnosis) Narrow(isChosen func(time.Time) bool) {
+	d.bursts = slices.DeleteFunc(d.bursts, func(b events.Burst) bool { return !isChosen(b.Start) && !isChosen(b.End) })
 	touches := func(p Period) bool {
 		step := max(time.Second, p.End.Sub(p.Start)/100_000)
 		for at := p.Start; at.Before(p.End); at = at.Add(step) {
@@ -80,7 +91,7 @@ func (c *Collector) Diagnose(zone *time.Location) *Diagnosis {
 	for _, rule := range rules {
 		rule(q)
 	}
-	d := &Diagnosis{Findings: []Finding{}, Events: &c.events, Load: &c.load}
+	d := &Diagnosis{Findings: []Finding{}, Events: &c.events, Load: &c.load, bursts: q.all, zone: zone}
 	if c.omitted > 0 {
 		d.Limit = fmt.Sprintf("Findings rest on the first %d slow or failed requests, and leave out %d more. "+
 			"Give fewer logs, or choose a time with --since and --until.", c.chosen+c.unchosen, c.omitted)
@@ -199,64 +210,4 @@ func (c *claim) all(yield func(wait) bool) {
 			}
 		}
 	}
-}
-
-// patience is how long Kubernetes' controllers wait for a request about their lease.
-const patience = 5 * time.Second
-
-// harm is the seconds that clients lost. A failure counts as a wait that ran out of patience.
-func (c *claim) harm() (seconds float64) {
-	failures := 0
-	for w := range c.all {
-		if !w.is(isRequest) {
-			seconds += w.took().Seconds() / 10
-			continue
-		}
-		if seconds += w.took().Seconds(); w.is(failed) && w.isMain() {
-			failures++
-		}
-	}
-	return seconds + float64(max(failures, c.failures))*patience.Seconds() + float64(c.events.count())/1000
-}
-
-// matters tells an episode from the few slow requests that every cluster has.
-func (q *inquiry) matters(c *claim) bool {
-	if c.isProven {
-		return true
-	}
-	const objective, many = time.Second, 10 // upstream's, for a request about one object
-	var requests, others, late int
-	var longest time.Duration
-	for w := range c.all {
-		if w.is(isRequest) {
-			requests++
-		} else {
-			others++
-		}
-		if longest = max(longest, w.took()); w.took() > objective || w.is(failed) && !w.is(isQuick) {
-			late++
-		}
-	}
-	extent := c.times(spellGap).extent()
-	n := requests
-	if !q.seesAllRequests(extent) {
-		n += others
-	}
-	switch {
-	case n == 0:
-		return false
-	case n >= many:
-		return true
-	case c.kind == Unknown:
-		return late >= several || n >= 2 && longest >= patience
-	case late > 0:
-		return n >= 2 || longest >= patience || len(c.events) > 0
-	}
-	// Upstream's objectives allow for one slow request in a hundred.
-	total := 0
-	usage, _ := q.load.Between(extent.start(), extent.end())
-	for _, u := range usage {
-		total += int(u.Requests)
-	}
-	return n >= several && 100*n > total
 }

@@ -2,6 +2,7 @@ package findings
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/klog2otel/klog2otel/spans"
 )
@@ -29,9 +30,11 @@ func claimEchoes(q *inquiry) {
 			times[i] = times[i].widened(slack, slack)
 		}
 		times = coverOf(times, 0)
-		// What the fault had queued up is served after it, in the same spell.
+		// A write that etcd lost waits far longer than the reads beside it.
+		isEtcd := strings.HasPrefix(string(c.kind), string(Etcd))
 		echoes := q.during(times, func(w wait) bool {
-			return isVague(w) && (times.share(w.interval) >= 0.5 || len(c.events) > 0 && isReleased(w, times))
+			isLost := isEtcd && !w.is(isGet|isList) && times.meets(interval{w.from, w.from})
+			return isVague(w) && (times.share(w.interval) >= 0.5 || isLost || len(c.events) > 0 && isReleased(w, times))
 		})
 		// A few waits do not explain a crowd.
 		if len(c.events) == 0 && (len(c.waits) < several || len(echoes) > 20*len(c.waits)) {

@@ -13,8 +13,12 @@ import (
 	"github.com/klog2otel/klog2otel/spans"
 )
 
-// leaseDuration is how long after a fault a controller can still lose its lease to it.
-const leaseDuration = 15 * time.Second
+const (
+	// leaseDuration is how long after a fault a controller can still lose its lease to it.
+	leaseDuration = 15 * time.Second
+	// etcdTimeout is how long etcd takes to give up, which its clients may do sooner.
+	etcdTimeout = 7 * time.Second
+)
 
 // shareEffects gives each unclaimed event that can be an effect to the most
 // harmful fault that was going on, or else that had just been.
@@ -31,9 +35,13 @@ func (q *inquiry) shareEffects(verdicts []*claim) []bursts {
 		evidence.WebhookFailedClosed, evidence.APIServiceUnavailable,
 	) {
 		for _, after := range [...]time.Duration{slack, leaseDuration} {
-			isLate := b.Kind == evidence.LeaseNotRenewed || b.Kind == evidence.LeadershipLost
-			i := slices.IndexFunc(times, func(c cover) bool { return c.meets(timeOf(b).widened(after, 0)) })
-			if i >= 0 && (after == slack || isLate) && canFollow(b, verdicts[i].kind) {
+			mayLag := b.Kind == evidence.LeaseNotRenewed || b.Kind == evidence.LeadershipLost
+			when := timeOf(b).widened(after, 0)
+			if b.Kind == evidence.RequestTimedOut && after > slack {
+				when, mayLag = timeOf(b).widened(0, etcdTimeout), true
+			}
+			i := slices.IndexFunc(times, func(c cover) bool { return c.meets(when) })
+			if i >= 0 && (after == slack || mayLag) && canFollow(b, verdicts[i].kind) {
 				effects[i] = append(effects[i], b)
 				break
 			}

@@ -12,9 +12,10 @@ import (
 // etcdSlow takes the waits for etcd that no other rule could explain.
 //
 // A disk is slow before and after it is slow enough to be logged, so what runs
-// into a slow disk's time without a pause is that disk's too.
+// into a slow disk's time without a pause is that disk's too. And a member that
+// is back has a backlog, so what began as an outage ended is that outage's.
 func etcdSlow(q *inquiry) {
-	disk, troubled := q.troubledBy(EtcdDisk), q.troubled()
+	disk, down, troubled := q.troubledBy(EtcdDisk), q.troubledBy(EtcdDown), q.troubled()
 	said := q.logged.where(func(b *events.Burst) bool {
 		switch b.Kind {
 		case evidence.SlowRead, evidence.SlowApply:
@@ -28,6 +29,8 @@ func etcdSlow(q *inquiry) {
 	for _, spell := range q.free(spans.Etcd).spells(spellGap) {
 		if disk.meets(spell.extent().widened(spellGap, spellGap)) {
 			q.add(claim{kind: EtcdDisk, certainty: Likely, waits: spell, isWide: true, tell: q.tellDisk})
+		} else if down.share(spell.extent()) >= 0.5 {
+			q.add(claim{kind: EtcdDown, certainty: Likely, waits: spell, isWide: true, tell: q.tellDown})
 		} else {
 			q.add(claim{kind: Etcd, certainty: Shown, waits: spell, isWide: true, tell: q.tellEtcd})
 		}

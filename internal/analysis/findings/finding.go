@@ -52,6 +52,8 @@ type Evidence struct {
 	Line    int           `json:"line"`
 	Text    string        `json:"text"`
 	TraceID trace.TraceID `json:"trace_id,omitzero"`
+	// Gist says the same in few words, for a narrow screen.
+	Gist string `json:"-"`
 }
 
 // A Certainty says how well the logs support a finding.

@@ -26,8 +26,8 @@ const (
 	slack = time.Second
 	// episodeGap is the longest pause in one episode of a fault.
 	episodeGap = time.Minute
-	// several is the fewest that are no accident.
-	several = 3
+	// several is the fewest that are no accident, and many matter in any cluster.
+	several, many = 3, 10
 )
 
 // An inquiry is the rules' view of what was collected, and what they have claimed so far.
@@ -40,6 +40,7 @@ type inquiry struct {
 	reach []int64
 	// logged are the events, and told what quick requests tell.
 	logged, told bursts
+	all          []events.Burst // which logged points into
 	taken        map[*events.Burst]bool
 	claims       []*claim
 	heavy        []heavyLists // once worked out
@@ -69,8 +70,9 @@ type claim struct {
 }
 
 func newInquiry(c *Collector, zone *time.Location) *inquiry {
+	all := c.events.Bursts()
 	q := &inquiry{
-		Collector: c, zone: zone, logged: burstsOf(&c.events), told: burstsOf(&c.outcomes),
+		Collector: c, zone: zone, all: all, logged: burstsOf(all), told: burstsOf(c.outcomes.Bursts()),
 		waits: make(waits, 0, c.chosen+c.unchosen), taken: map[*events.Burst]bool{},
 	}
 	// A server that has just started refuses what its caches cannot answer yet.

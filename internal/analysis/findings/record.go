@@ -110,7 +110,7 @@ func bearsOnServer(t *spans.Trace) bool {
 func (c *Collector) recordOf(t *spans.Trace) record {
 	root, took := t.Root, t.Duration()
 	r := record{
-		interval: between(root.End.Add(-took), root.End), id: idOf(t), line: int32(t.Line),
+		interval: between(root.End.Add(-took), root.End), id: stats.TraceIDOf(t), line: int32(t.Line),
 		file: c.files.Number(t.File), operation: c.operations.Number(root.Name),
 		status: uint16(root.Attribute(spans.KeyStatus).AsInt64()),
 	}
@@ -135,31 +135,13 @@ func (c *Collector) recordOf(t *spans.Trace) record {
 // keyDefinition names the resource in the block of a conversion webhook's call.
 const keyDefinition attribute.Key = "custom-resource-definition"
 
-// isDenial reports whether a block's error was the client's own doing, by its status.
+// isDenial reports whether a request's error was its own fault. With no status,
+// it was unless the error is of a known class, or the server logged a timeout.
 func isDenial(r *record, root *spans.Span) bool {
 	if r.status == 0 {
-		return evidence.FaultOf(root.Error) == ""
+		return len(root.Events) == 0 && evidence.FaultOf(root.Error) == "" && kube.FailedWebhook(root.Error) == ""
 	}
 	return r.status >= 400 && r.status < 500 && r.status != http.StatusTooManyRequests
-}
-
-// idOf spares the spans' ids, which cost far more than the trace's.
-func idOf(t *spans.Trace) trace.TraceID {
-	if t.ID.IsValid() {
-		return t.ID
-	}
-	root := *t.Root
-	root.Children, root.Events = nil, nil
-	if i := slices.IndexFunc(root.Attributes, isAuditID); i >= 0 {
-		root.Attributes = root.Attributes[i : i+1]
-	}
-	bare := spans.Trace{Root: &root}
-	bare.Identify()
-	return bare.ID
-}
-
-func isAuditID(kv attribute.KeyValue) bool {
-	return kv.Key == spans.KeyAuditID && kv.Value.AsString() != ""
 }
 
 // sourceOf is events.SourceOf for a trace.

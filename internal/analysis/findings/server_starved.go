@@ -34,7 +34,7 @@ func serverStarved(q *inquiry) {
 			for _, pauses := range runsOf(q.pausesIn(ofServer.waits, ofServer.sources)) {
 				during := pauses.extent()
 				caught := ofServer.waits.where(func(w wait) bool { return pauses.share(w.interval) >= 0.4 })
-				if q.showsStarvation(pauses, caught, stalls.meets(during)) {
+				if q.showsStarvation(pauses, caught, stalls.meets(during)) && !q.isSwamped(during, caught) {
 					q.claimStarvation(pauses, ofServer.sources)
 				}
 			}
@@ -120,10 +120,20 @@ func (q *inquiry) showsStarvation(pauses cover, caught waits, etcdStalled bool) 
 		return missing >= several || arriveInBunches(pauses, caught)
 	}
 	// With no figures, it takes many clients that fall silent together, again and again.
-	const many = 5
+	const enough = many / 2
 	isUnknown := q.waitingFor(spans.Unknown)
-	return !etcdStalled && missing >= many && len(pauses) >= many && distinct(caught, clientOf) >= many &&
+	return !etcdStalled && missing >= enough && len(pauses) >= enough && distinct(caught, clientOf) >= enough &&
 		10*caught.count(isUnknown) >= 9*len(caught) && arriveInBunches(pauses, caught)
+}
+
+// isSwamped reports whether the server stood still under one client's load, which
+// is then the root. A burst of new connections can freeze it for a moment.
+func (q *inquiry) isSwamped(during interval, caught waits) bool {
+	if _, _, rose := q.riser(during); rose {
+		return true
+	}
+	return during.length() < spellGap && 3*len(groupBy(caught, clientOf)[0]) > 2*len(caught) ||
+		slices.ContainsFunc(q.heavyLists(), func(heavy heavyLists) bool { return heavy.rose && heavy.lists.extent().meets(during) })
 }
 
 // stagesIn returns the most unrelated stages that were slow during one pause.

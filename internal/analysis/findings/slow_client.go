@@ -21,6 +21,11 @@ func slowClient(q *inquiry) {
 			continue
 		}
 		for _, own := range groupBy(spell, senderOf) {
+			// A client with a crowd of requests is late with some, as the server is.
+			if all := q.during(own.cover(0), func(w wait) bool { return w.client == own[0].client }); mostAtOnce(all) >= crowd &&
+				all.count(wait.isFree) > 2*len(own) {
+				continue
+			}
 			c := claim{kind: SlowClient, culprit: q.clientName(own[0]), certainty: Likely, waits: own}
 			c.tell = func(c *claim) (summary, next Prose) {
 				const harm = " Such a request keeps its seat, but the server was not at fault."

@@ -47,7 +47,8 @@ func webhookDown(q *inquiry) {
 				least *= 2
 			}
 			closed, unanswered := run.of(evidence.WebhookFailedClosed), run.withFault(evidence.Deadline)
-			isProven := run.occasions() >= least || len(closed) > len(closed.withFault(evidence.Deadline))
+			isProven := run.occasions() >= least || len(closed) > len(closed.withFault(evidence.Deadline)) ||
+				run.withFault(evidence.Unreachable).count() >= many
 			var held waits
 			if isProven && len(run.withFault(evidence.Unreachable)) < len(run) {
 				held = q.during(run.cover(0), func(w wait) bool {

@@ -65,12 +65,34 @@ func Rows(t *spans.Trace) (rows []Row) {
 		}
 	}
 	if before >= m.leastGap {
-		rows = append(rows, Row{
-			Name: BeforeHandler, To: before, Cause: spans.Unknown,
-			Note: "authentication and the priority-and-fairness queue",
-		})
+		rows = m.beforeHandler(t.Causes, before)
 	}
 	return m.appendRows(rows, t.Root, 0)
+}
+
+// beforeHandler lays out the stages that figures measure in the server's order,
+// and then any time that they leave.
+func (m rowMaker) beforeHandler(shares []spans.Share, before time.Duration) (rows []Row) {
+	var at time.Duration
+	for _, cause := range stats.BeforeHandler {
+		for _, share := range shares {
+			if share.Cause != cause {
+				continue
+			}
+			to := min(at+share.Duration, before)
+			if to-at >= m.leastGap {
+				rows = append(rows, Row{Name: "(" + string(cause) + ")", From: at, To: to, Cause: cause, IsEstimate: true})
+			}
+			at = to
+		}
+	}
+	if before-at >= m.leastGap {
+		rows = append(rows, Row{
+			Name: BeforeHandler, From: at, To: before, Cause: spans.Unknown,
+			Note: "authentication, the priority-and-fairness queue or authorization",
+		})
+	}
+	return rows
 }
 
 type rowMaker struct {

@@ -59,7 +59,7 @@ func (s *Summary) episode(stalls []Stall, during interval, stalled Length) Episo
 		}
 		for _, member := range stall.members {
 			r := &s.collector.records[member]
-			if r.isRequest {
+			if r.class == requests {
 				clients[r.client]++
 			}
 			if r.failed && s.counts(r) {
@@ -72,6 +72,7 @@ func (s *Summary) episode(stalls []Stall, during interval, stalled Length) Episo
 	}
 	e.Causes = largestFirst(byCause)
 	e.Cause = e.Causes[0]
-	e.Clients, e.FailedLeases = s.collector.requests.clients.names.counts(clients), s.collector.leases.counts(leases)
+	e.Clients = s.collector.populations[requests].clients.names.counts(clients)
+	e.FailedLeases = s.collector.leases.counts(leases)
 	return e
 }

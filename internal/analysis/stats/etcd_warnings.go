@@ -52,7 +52,7 @@ func (s *Summary) placeEvents(bursts []events.Burst, extent interval) {
 			}
 		}
 		if inStall || near(extent) {
-			s.Events, s.EtcdWarnings = append(s.Events, event), addWarning(s.EtcdWarnings, w)
+			s.EtcdWarnings = addWarning(s.EtcdWarnings, w)
 		}
 	}
 }

@@ -14,11 +14,20 @@ type Blame struct {
 
 	// MuchIsUnknown is true if a quarter of the time or more has no known cause.
 	MuchIsUnknown bool
+	// UnknownLeads is true if no known cause took more time than is unexplained.
+	// The true order of the causes can then be any.
+	UnknownLeads bool
+	// LacksBlocks is true if most of the unexplained time is of requests that printed no block.
+	LacksBlocks bool
 }
 
 // Blame names at most three causes, and stops once three quarters of the time are covered.
 func (s *Summary) Blame() Blame {
-	blame := Blame{MuchIsUnknown: s.ByCause[spans.Unknown] >= s.Total/4}
+	unknown := s.ByCause[spans.Unknown]
+	blame := Blame{
+		MuchIsUnknown: unknown >= s.Total/4, UnknownLeads: unknown > 0 && unknown >= s.ByCause[s.Causes()[0]],
+		LacksBlocks: s.collector.populations[s.class].unknownWithoutBlock > unknown/2,
+	}
 	covered := Length(0)
 	for _, cause := range s.Causes() {
 		if covered >= 0.75*s.Total || len(blame.Named) == 3 {
@@ -43,7 +52,10 @@ func MainShares(t *spans.Trace) []spans.Share {
 	})
 }
 
-// OfBackground reports whether the summary is of background blocks, for want of requests.
+// OfEtcd reports whether the summary is of etcd's calls, for want of anything else.
+func (s *Summary) OfEtcd() bool { return s.class == calls }
+
+// OfBackground reports whether the summary is of background blocks or etcd's calls, for want of requests.
 func (s *Summary) OfBackground() bool { return s.Requests == 0 }
 
 // Hit returns how many of those summarised were in an episode's stalls.

@@ -35,6 +35,28 @@ func idOf(t *spans.Trace) trace.TraceID {
 	return t.ID
 }
 
+// TraceIDOf returns the trace's id. It leaves the spans' ids unset, since they cost far more.
+func TraceIDOf(t *spans.Trace) trace.TraceID {
+	if t.ID.IsValid() {
+		return t.ID
+	}
+	root := *t.Root
+	root.Children, root.Events = nil, nil
+	if i := slices.IndexFunc(root.Attributes, isAuditID); i >= 0 {
+		root.Attributes = root.Attributes[i : i+1]
+	}
+	bare := spans.Trace{Root: &root}
+	bare.Identify()
+	return bare.ID
+}
+
+func isAuditID(kv attribute.KeyValue) bool {
+	return kv.Key == spans.KeyAuditID && kv.Value.AsString() != ""
+}
+
+// IsQuickFailure reports whether a request is a trace for failing, and was not slow.
+func IsQuickFailure(t *spans.Trace) bool { return t.Root.Attribute(spans.KeyQuickFailure).AsBool() }
+
 // CauseOf returns the cause that took most of the request's time.
 func CauseOf(t *spans.Trace) spans.Cause {
 	if len(t.Causes) == 0 {

@@ -14,7 +14,8 @@ import (
 const leastBlocksInStall = 3
 
 // A Stall is three or more blocks whose waits for one known cause overlap, each
-// with the next. A block is in one stall at most: that of its main cause.
+// with the next. A block is in one stall at most: that of its main cause. Stalls
+// are found from all blocks, and count only those that were chosen.
 type Stall struct {
 	Start      time.Time   `json:"start"`
 	End        time.Time   `json:"end"`
@@ -52,7 +53,7 @@ func (s *Summary) findStalls() {
 	}
 	for _, w := range c.waits {
 		switch stall, cause := &open[w.cause], c.cause(w.cause); {
-		case !w.isMain:
+		case !w.isMain || (c.records[w.record].class == calls) != (s.class == calls):
 		case cause == spans.Unknown:
 			unknown = append(unknown, w)
 		case len(stall.members) > 0 && w.from < stall.during.to:
@@ -72,6 +73,11 @@ func (s *Summary) findStalls() {
 		return cmp.Or(cmp.Compare(a.during.from, b.during.from), cmp.Compare(a.Cause, b.Cause))
 	})
 	s.infer(unknown)
+	for i := range s.Stalls {
+		isUnchosen := func(member int32) bool { return !c.records[member].isChosen }
+		s.Stalls[i].members = slices.DeleteFunc(s.Stalls[i].members, isUnchosen)
+	}
+	s.Stalls = slices.DeleteFunc(s.Stalls, func(stall Stall) bool { return len(stall.members) == 0 })
 
 	s.stallOf = slices.Repeat([]int32{-1}, len(c.records))
 	for i := range s.Stalls {
@@ -79,7 +85,7 @@ func (s *Summary) findStalls() {
 		stall.Start, stall.End = s.time(stall.during.from), s.time(stall.during.to)
 		slices.SortFunc(stall.Inferred, func(a, b trace.TraceID) int { return slices.Compare(a[:], b[:]) })
 		for _, member := range stall.members {
-			if s.stallOf[member] = int32(i); c.records[member].isRequest {
+			if s.stallOf[member] = int32(i); c.records[member].class == requests {
 				stall.Requests++
 			} else {
 				stall.Background++
@@ -92,9 +98,10 @@ func (s *Summary) findStalls() {
 // if one covers three quarters.
 func (s *Summary) infer(unknown []wait) {
 	stalls := s.stallsByCause()
+	s.inferred = map[int32]spans.Cause{}
 	for _, w := range unknown {
 		r := &s.collector.records[w.record]
-		if !s.counts(r) {
+		if r.class != s.class {
 			continue
 		}
 		var best *Stall
@@ -110,7 +117,9 @@ func (s *Summary) infer(unknown []wait) {
 			}
 		}
 		if best != nil && 4*covered >= 3*(w.to-w.from) {
-			best.members, best.Inferred = append(best.members, w.record), append(best.Inferred, r.id)
+			if s.inferred[w.record] = best.Cause; r.isChosen {
+				best.members, best.Inferred = append(best.members, w.record), append(best.Inferred, r.id)
+			}
 		}
 	}
 }

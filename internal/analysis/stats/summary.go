@@ -12,14 +12,18 @@ import (
 	"github.com/klog2otel/klog2otel/spans"
 )
 
-// A Summary is about the clients' requests or, if there are none, about the
-// background blocks. Users script against its JSON.
+// A Summary is about the clients' slow requests or, if there are none, about the
+// background blocks, or else etcd's calls. Users script against its JSON.
 type Summary struct {
 	Requests    int `json:"requests"`
 	Background  int `json:"background"`
 	LongRunning int `json:"long_running"`
 	Errors      int `json:"errors"`
 	FailedOpen  int `json:"failed_open"` // not among the Errors
+	EtcdCalls   int `json:"etcd_calls"`
+
+	QuickFailures      int                 `json:"quick_failures"` // not among the Requests or the Errors
+	QuickFailureGroups []QuickFailureGroup `json:"quick_failure_groups"`
 
 	Start   time.Time              `json:"start,omitzero"`
 	End     time.Time              `json:"end,omitzero"`
@@ -39,12 +43,20 @@ type Summary struct {
 	EtcdWarnings []Warning `json:"etcd_warnings"`
 	Slowest      []Request `json:"slowest"`
 
-	// Events are those of etcd between Start and End.
-	Events []events.Burst `json:"-"`
+	// Events has every kind that was logged, the earliest first.
+	Events []Logged `json:"events"`
 
+	// SeesAllRequests says that the logs had an account of all traffic, so that no
+	// slow request can be missing. The caller sets it.
+	SeesAllRequests bool `json:"-"`
+	// Unchosen counts the slow traces that a filter left out.
+	Unchosen int `json:"-"`
+
+	class     class
 	collector *Collector
 	zone      *time.Location
-	stallOf   []int32 // for each record, an index in Stalls or -1
+	stallOf   []int32               // for each record, an index in Stalls or -1
+	inferred  map[int32]spans.Cause // by record
 }
 
 // A Request is the few facts that a list shows of a trace. Its Start is [ArrivalOf].
@@ -71,17 +83,17 @@ type Request struct {
 // Summary sums up the traces added so far, with times in zone. The events must be
 // in order of time.
 func (c *Collector) Summary(bursts []events.Burst, zone *time.Location) *Summary {
-	p := &c.requests
-	if p.count == 0 {
-		p = &c.background
-	}
+	of := class(max(0, slices.IndexFunc(c.populations[:], func(p population) bool { return p.count > 0 })))
+	p := &c.populations[of]
 	s := &Summary{
-		Requests: c.requests.count, Background: c.background.count, LongRunning: c.longRunning,
+		Requests: c.populations[requests].count, Background: c.populations[background].count,
+		EtcdCalls: c.populations[calls].count, LongRunning: c.longRunning, Unchosen: c.unchosen,
+		QuickFailures: c.quick.count, QuickFailureGroups: c.quick.groups(), Events: loggedOf(bursts, zone),
 		Errors: p.errors, FailedOpen: p.failedOpen, ByCause: map[spans.Cause]Length{},
 		Operations: p.operations.groups(), Webhooks: c.webhooks.groups(), Clients: p.clients.groups(),
 		By: string(c.By), Groups: p.groups.groups(),
-		Slowest:   p.slowest.All(),
-		collector: c, zone: zone,
+		Slowest: p.slowest.All(),
+		class:   of, collector: c, zone: zone,
 	}
 	if p.count > 0 {
 		s.Start, s.End = s.time(p.extent.from), s.time(p.extent.to)
@@ -108,10 +120,7 @@ func (c *Collector) Summary(bursts []events.Burst, zone *time.Location) *Summary
 	s.findEpisodes()
 	for i := range s.Slowest {
 		r := &s.Slowest[i]
-		r.Start = r.Start.In(zone)
-		if stall := s.StallOf(r.number); stall >= 0 && r.Cause == spans.Unknown {
-			r.Inferred = s.Stalls[stall].Cause
-		}
+		r.Start, r.Inferred = r.Start.In(zone), s.InferredCause(r.number)
 	}
 	return s
 }
@@ -121,10 +130,10 @@ func (c *Collector) cause(number uint16) spans.Cause { return spans.Cause(c.caus
 func (s *Summary) time(microseconds int64) time.Time { return time.UnixMicro(microseconds).In(s.zone) }
 
 // counts reports whether a record is among those summarised.
-func (s *Summary) counts(r *record) bool { return r.isRequest || s.OfBackground() }
+func (s *Summary) counts(r *record) bool { return r.isChosen && r.class == s.class }
 
-// Count returns the number of requests, or else of background blocks.
-func (s *Summary) Count() int { return cmp.Or(s.Requests, s.Background) }
+// Count returns the number of requests, or else of background blocks, or else of etcd's calls.
+func (s *Summary) Count() int { return cmp.Or(s.Requests, s.Background, s.EtcdCalls) }
 
 // Causes returns the keys of ByCause, largest share first.
 func (s *Summary) Causes() []spans.Cause { return largestFirst(s.ByCause) }
@@ -143,3 +152,7 @@ func (s *Summary) StallOf(number int) int {
 	}
 	return int(s.stallOf[number])
 }
+
+// InferredCause returns the cause of the stall that a trace of unknown cause fell in, or "".
+// The trace need not have been chosen.
+func (s *Summary) InferredCause(number int) spans.Cause { return s.inferred[int32(number)] }

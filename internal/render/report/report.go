@@ -54,6 +54,9 @@ func (b *Builder) Add(t *spans.Trace) {
 	b.shortlist.add(t)
 }
 
+// AddUnchosen takes a trace that a filter left out, so that the stalls stay the same.
+func (b *Builder) AddUnchosen(t *spans.Trace) int { return b.collector.AddUnchosen(t) }
+
 // A Report is ready to be written.
 type Report struct {
 	about      About
@@ -75,7 +78,7 @@ type Report struct {
 func (b *Builder) Build(about About, again iter.Seq[*spans.Trace]) *Report {
 	about.Title, about.Filters = term.Safe(about.Title), term.Safe(about.Filters)
 	r := &Report{
-		about: about, summary: b.collector.Summary(about.Diagnosis.Events.Bursts(), about.Zone),
+		about: about, summary: about.Diagnosis.Summarise(&b.collector),
 		candidates: &b.candidates, roster: &b.roster, position: map[trace.SpanID]int{},
 	}
 	r.selections = b.roster.selections(r.summary, about.Diagnosis)

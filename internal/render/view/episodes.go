@@ -37,9 +37,12 @@ func Episodes(s *stats.Summary, top int) *Table {
 }
 
 func episodeNotes(s *stats.Summary, e stats.Episode) (notes Notes) {
-	whom := counted(e.Clients, 2)
+	whom, kind := counted(e.Clients, 2), "background block"
+	if s.OfEtcd() {
+		kind = noun(s)
+	}
 	if len(e.Clients) == 0 {
-		whom = say("%s", words.Count(e.Background, "background block"))
+		whom = say("%s", words.Count(e.Background, kind))
 	}
 	if e.Inferred > 0 {
 		whom = append(whom, say("; %d of unknown cause inferred", e.Inferred)...)

@@ -13,13 +13,21 @@ import (
 // Headline returns the sentence that opens a summary, then those that qualify it.
 func Headline(s *stats.Summary) Notes {
 	if s.Count() == 0 {
-		return append(Notes{{say("No slow requests."), term.Bold}}, leftOut(s)...)
+		return slices.Concat(Notes{{nothingSlow(s), term.Bold}}, failedAtOnce(s), leftOut(s))
 	}
-	opening := say("%s in %s: ", words.Count(s.Count(), "slow "+noun(s)), stats.Length(s.End.Sub(s.Start)))
+	opening := say("%s in %s", words.Count(s.Count(), "slow "+noun(s)), stats.Length(s.End.Sub(s.Start)))
+	about := append(say(": "), blame(s)...)
+	if s.OfEtcd() {
+		about = say(", from the log of %s", subject(s, spans.Etcd))
+	}
 	notes := Notes{
-		{slices.Concat(opening, blame(s), say(".")), term.Bold},
+		{slices.Concat(opening, about, say(".")), term.Bold},
 		{slices.Concat(say("%s. ", Period(s.Start, s.End)), stalled(s)), term.Plain},
 	}
+	if b := s.Blame(); b.MuchIsUnknown && !s.OfBackground() {
+		notes = append(notes, Note{Text: whatWouldExplain(s, b)})
+	}
+	notes = append(notes, failedAtOnce(s)...)
 	if len(s.FailedLeases) > 0 {
 		failed := words.Count(total(s.FailedLeases), "leader-election request")
 		notes = append(notes, Note{slices.Concat(
@@ -37,7 +45,39 @@ func Headline(s *stats.Summary) Notes {
 	return append(notes, leftOut(s)...)
 }
 
+// nothingSlow gives an all-clear only where the logs would have shown a slow request.
+func nothingSlow(s *stats.Summary) Text {
+	switch {
+	case s.Unchosen > 0:
+		return say("No slow requests match the filters.")
+	case s.SeesAllRequests:
+		return say("No slow requests.")
+	}
+	return say("These logs time no request, so they cannot show whether any was slow.")
+}
+
+func failedAtOnce(s *stats.Summary) Notes {
+	if s.QuickFailures == 0 {
+		return nil
+	}
+	return Notes{{say("%s failed at once, on the server's side.", words.Count(s.QuickFailures, "quick request")), term.Red}}
+}
+
+func whatWouldExplain(s *stats.Summary, b stats.Blame) Text {
+	switch {
+	case b.LacksBlocks:
+		return say("No figure measures a write to etcd, and older releases measure less. etcd's log, or the " +
+			"API server's with --vmodule=trace=2 or -v=3, would explain more.")
+	case s.SeesAllRequests:
+		return say("etcd's log, or the API server's with -v=4, would explain more.")
+	}
+	return say("An audit log or etcd's log would explain more.")
+}
+
 func noun(s *stats.Summary) string {
+	if s.OfEtcd() {
+		return "database call"
+	}
 	if s.OfBackground() {
 		return "background block"
 	}
@@ -52,14 +92,20 @@ func blame(s *stats.Summary) Text {
 	b := s.Blame()
 	named := b.Named
 	unknown := words.Percent(s.ByCause[spans.Unknown], s.Total)
-	if len(named) == 0 {
-		return say("the log names no cause for %s of %s time", unknown, their)
+	if len(named) == 0 || b.UnknownLeads {
+		text := say("the log names no cause for %s of %s time", unknown, their)
+		if len(named) > 0 {
+			text = slices.Concat(text, say("; it shows at least "), list(named, len(named), func(cause spans.Cause) Text {
+				return say("%s for %s", words.Percent(s.ByCause[cause], s.Total), subject(s, cause))
+			}))
+		}
+		return text
 	}
 	text := list(named, len(named), func(cause spans.Cause) Text {
 		if cause == named[0] {
-			return say("%s took %s of %s time", subject(cause), words.Percent(s.ByCause[cause], s.Total), their)
+			return say("%s took %s of %s time", subject(s, cause), words.Percent(s.ByCause[cause], s.Total), their)
 		}
-		return say("%s %s", subject(cause), words.Percent(s.ByCause[cause], s.Total))
+		return say("%s %s", subject(s, cause), words.Percent(s.ByCause[cause], s.Total))
 	})
 	if b.MuchIsUnknown {
 		text = append(text, say("; %s is unexplained", unknown)...)
@@ -68,8 +114,13 @@ func blame(s *stats.Summary) Text {
 }
 
 // subject returns a cause as the subject of a sentence.
-func subject(cause spans.Cause) string {
+func subject(s *stats.Summary, cause spans.Cause) string {
 	switch cause {
+	case spans.Etcd:
+		if s.IsKine() {
+			return "kine's SQL database"
+		}
+		return "etcd"
 	case spans.Webhook:
 		return "webhooks"
 	case spans.Response:
@@ -117,13 +168,16 @@ func leftOut(s *stats.Summary) Notes {
 	if s.Requests > 0 && s.Background > 0 {
 		kinds = append(kinds, say("%s", words.Count(s.Background, "background block")))
 	}
+	if s.EtcdCalls > 0 && !s.OfEtcd() {
+		kinds = append(kinds, say("%s of no known request", words.Count(s.EtcdCalls, "database call")))
+	}
 	if s.LongRunning > 0 {
 		kinds = append(kinds, say("%s", words.Count(s.LongRunning, "long-running request")))
 	}
 	if kinds == nil {
 		return nil
 	}
-	both := list(kinds, 2, func(t Text) Text { return t })
+	both := list(kinds, len(kinds), func(t Text) Text { return t })
 	return Notes{{slices.Concat(say("Not counted: "), both, say(".")), term.Dim}}
 }
 

@@ -23,7 +23,10 @@ func Summary(s *stats.Summary, long, short int) Document {
 	for _, t := range alike {
 		t.alignedWith = alike
 	}
-	return Document{Headline(s), causes{s}, Episodes(s, short), groups, webhooks, clients, Slowest(s, long)}
+	return Document{
+		Headline(s), causes{s}, Episodes(s, short), groups, webhooks, clients, Slowest(s, long),
+		QuickFailures(s, short), Logged(s.Events),
+	}
 }
 
 var groupColumns = []Column{
