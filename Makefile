@@ -5,6 +5,8 @@ export PATH := $(TOOLS)/bin:$(TOOLS)/conda/bin:$(PATH)
 MODULES := . connector e2e
 CONDA_PACKAGES := golangci-lint=2.12.2 goreleaser=2.11.2 docker-compose=5.5.1 \
 	kubernetes-server=1.34.3 kubernetes-client=1.34.3 kubernetes-helm=4.2.0
+# 1.34.3 leaves the latency figures out of its audit log, and conda-forge has no later release.
+SERVER_WITH_FIGURES := kubernetes-server=1.33.4
 APIDIFF := golang.org/x/exp/cmd/apidiff@v0.0.0-20261211212107-2c960c75c82f
 TYPESCRIPT := typescript@7.1.2
 FUZZTIME := 10m
@@ -67,7 +69,7 @@ api: $(TOOLS)/bin/apidiff
 	for release in $(RELEASES); do .ci/apidiff $$release . connector || exit; done
 
 # Needs the Debian packages of .ci/run too.
-e2e: $(TOOLS)/conda/installed $(TOOLS)/bin/jaeger collector
+e2e: $(TOOLS)/conda/installed $(TOOLS)/bin/jaeger $(TOOLS)/bin/kube-apiserver-with-figures collector
 	go -C e2e test -count=1 -timeout=40m ./...
 
 # ARGS='-scale 10', or ARGS=-h for the rest.
@@ -90,6 +92,10 @@ $(TOOLS)/conda/installed:
 $(TOOLS)/npm/$(TYPESCRIPT):
 	npm install --silent --no-audit --no-fund --ignore-scripts --prefix $(@D) $(TYPESCRIPT)
 	touch $@
+
+$(TOOLS)/bin/kube-apiserver-with-figures:
+	micromamba create --yes --quiet --prefix $(TOOLS)/conda-figures --channel conda-forge $(SERVER_WITH_FIGURES)
+	mkdir -p $(@D) && ln -sf ../conda-figures/bin/kube-apiserver $@
 
 $(TOOLS)/bin/jaeger: e2e/jaeger/go.mod
 	go -C e2e/jaeger build -o $@ github.com/jaegertracing/jaeger/cmd/jaeger

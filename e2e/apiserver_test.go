@@ -21,7 +21,7 @@ import (
 // An apiServer is a real kube-apiserver with an etcd of its own, on loopback.
 type apiServer struct {
 	url, certificate string
-	log              string // its path
+	log, etcdLog     string // paths
 }
 
 const (
@@ -29,10 +29,16 @@ const (
 	readerToken = "e2e-reader" // of the user reader, who has no permission until a test gives one
 )
 
+// startAPIServer starts one that prints blocks.
 func startAPIServer(t testing.TB) apiServer {
 	t.Helper()
+	return startAPIServerAs(t, "kube-apiserver", "--vmodule=trace=2")
+}
+
+func startAPIServerAs(t testing.TB, program string, flags ...string) apiServer {
+	t.Helper()
 	etcd, peer := "http://"+freeAddress(t), "http://"+freeAddress(t)
-	start(t, "etcd", "--data-dir", filepath.Join(t.TempDir(), "etcd"), "--listen-client-urls", etcd, "--advertise-client-urls", etcd,
+	_, etcdLog := start(t, "etcd", "--logger=zap", "--data-dir", filepath.Join(t.TempDir(), "etcd"), "--listen-client-urls", etcd, "--advertise-client-urls", etcd,
 		"--listen-peer-urls", peer, "--initial-advertise-peer-urls", peer, "--initial-cluster", "default="+peer)
 
 	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
@@ -45,13 +51,13 @@ func startAPIServer(t testing.TB) apiServer {
 	const tokens = adminToken + ",admin,1,system:masters\n" + readerToken + ",reader,2\n"
 	address, certificates := freeAddress(t), t.TempDir()
 	host, port, _ := net.SplitHostPort(address)
-	s := apiServer{url: "https://" + address, certificate: filepath.Join(certificates, "apiserver.crt")}
-	_, s.log = start(t, "kube-apiserver", "--vmodule=trace=2", "--etcd-servers", etcd, "--cert-dir", certificates,
+	s := apiServer{url: "https://" + address, certificate: filepath.Join(certificates, "apiserver.crt"), etcdLog: etcdLog}
+	_, s.log = start(t, program, append(flags, "--etcd-servers", etcd, "--cert-dir", certificates,
 		"--bind-address", host, "--advertise-address", host, "--secure-port", port, "--endpoint-reconciler-type=none",
 		"--token-auth-file", writeFile(t, "tokens.csv", tokens), "--authorization-mode=RBAC",
 		"--service-account-issuer", s.url, "--service-account-key-file", keyFile, "--service-account-signing-key-file", keyFile,
 		"--service-cluster-ip-range=10.96.0.0/24", "--kubelet-preferred-address-types=InternalIP",
-		"--disable-admission-plugins=ServiceAccount") // no controller makes any
+		"--disable-admission-plugins=ServiceAccount")...) // no controller makes any
 	eventually(t, func() error {
 		_, err := s.request(http.MethodGet, "/readyz", "")
 		return err
