@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math/rand/v2"
 	"net"
 	"net/http"
 	"net/http/httptest"
@@ -18,6 +19,7 @@ import (
 
 	"go.opentelemetry.io/collector/pdata/pmetric"
 
+	"github.com/klog2otel/klog2otel/internal/testing/chaos"
 	"github.com/klog2otel/klog2otel/internal/testing/otlptest"
 	"github.com/klog2otel/klog2otel/internal/testing/testlog"
 )
@@ -93,6 +95,7 @@ func (c collector) stop(t testing.TB) {
 // arguments with which convert describes the same node.
 func onNode(t *testing.T, podLogs string) []string {
 	t.Setenv("POD_LOGS", podLogs)
+	t.Setenv("AUDIT_LOG", filepath.Join(podLogs, "audit.log"))
 	t.Setenv("STATE_DIR", t.TempDir())
 	t.Setenv("CLUSTER_NAME", "prod")
 	t.Setenv("NODE_NAME", "cp-1")
@@ -205,6 +208,38 @@ func TestCollectorGatewayBehindAForwarder(t *testing.T) {
 		}
 		return nil
 	})
+}
+
+func TestCollectorJoinsThreeLogs(t *testing.T) {
+	requests := chaos.Requests{Random: rand.New(rand.NewPCG(1, 2)), Blockless: true}
+	var all chaos.Lines
+	for range 100 {
+		r := requests.Next()
+		all = chaos.Lines{APIServer: all.APIServer + r.APIServer, Audit: all.Audit + r.Audit, Etcd: all.Etcd + r.Etcd}
+	}
+	podLogs, log := newPod(t)
+	etcdLog := strings.ReplaceAll(log, "kube-apiserver", "etcd")
+	if err := errors.Join(
+		os.WriteFile(log, []byte(all.APIServer), 0o600),
+		os.WriteFile(filepath.Join(podLogs, "audit.log"), []byte(all.Audit), 0o600),
+		os.MkdirAll(filepath.Dir(etcdLog), 0o700), os.WriteFile(etcdLog, []byte(all.Etcd), 0o600),
+	); err != nil {
+		t.Fatal(err)
+	}
+	for _, examples := range [][]string{{"agent.yaml"}, {"gateway.yaml", "forwarder.yaml"}} {
+		t.Run(examples[0], func(t *testing.T) {
+			converted, _ := klog2otel(t, onNode(t, podLogs)...)
+			j, gateway := startJaeger(t), freeAddress(t)
+			t.Setenv("LISTEN", gateway)
+			t.Setenv("GATEWAY_ENDPOINT", "http://"+gateway)
+			t.Setenv("TRACES_ENDPOINT", j.grpc)
+			startCollector(t, examples[0], "connectors::klog2otel::max_delay: 10s") // for a busy machine
+			for _, shipper := range examples[1:] {
+				startCollector(t, shipper)
+			}
+			j.awaitAll(t, converted, describe)
+		})
+	}
 }
 
 func callsWithCause(t *testing.T, request *http.Request, cause string) (calls int64) {

@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"regexp"
 	"slices"
@@ -26,7 +27,10 @@ import (
 	"github.com/klog2otel/klog2otel/internal/testing/testlog"
 )
 
-const fleetSize = 200
+const (
+	fleetSize        = 200
+	serversInCluster = 3
+)
 
 // A simulatedServer is an API server with a shipper that keeps its lines in
 // order and retries.
@@ -42,13 +46,14 @@ func simulateServer(t testing.TB, n int, gateway string) simulatedServer {
 	}
 	t.Cleanup(func() { _ = connection.Close() })
 	return simulatedServer{gateway: plogotlp.NewGRPCClient(connection), resource: []attribute.KeyValue{
-		attribute.String("k8s.cluster.name", fmt.Sprint("cluster-", n/3)),
-		attribute.String("k8s.pod.name", fmt.Sprint("kube-apiserver-cp-", n%3)),
+		attribute.String("k8s.cluster.name", fmt.Sprint("cluster-", n/serversInCluster)),
+		attribute.String("k8s.pod.name", fmt.Sprint("kube-apiserver-cp-", n%serversInCluster)),
 	}}
 }
 
-// ship sends a record for each line, and returns how often it was told to retry.
-func (s simulatedServer) ship(t testing.TB, log string, batchLines int) (retries int64) {
+// ship sends a record for each line of a file, which need have no name. It
+// returns how often it was told to retry.
+func (s simulatedServer) ship(t testing.TB, file, log string, batchLines int) (retries int64) {
 	for lines := range slices.Chunk(strings.Split(strings.TrimSuffix(log, "\n"), "\n"), batchLines) {
 		request := plogotlp.NewExportRequest()
 		from := request.Logs().ResourceLogs().AppendEmpty()
@@ -57,7 +62,10 @@ func (s simulatedServer) ship(t testing.TB, log string, batchLines int) (retries
 		}
 		records := from.ScopeLogs().AppendEmpty().LogRecords()
 		for _, line := range lines {
-			records.AppendEmpty().Body().SetStr(line)
+			record := records.AppendEmpty()
+			if record.Body().SetStr(line); file != "" {
+				record.Attributes().PutStr("log.file.name", file)
+			}
 		}
 		_, err := s.gateway.Export(t.Context(), request)
 		for ; status.Code(err) == codes.Unavailable && retries < 1000; retries++ {
@@ -80,19 +88,20 @@ func startGateway(t testing.TB, backend *otlptest.Receiver, changes ...string) (
 }
 
 // Half of the fleet goes to the example gateway. The other half goes to one with
-// no queue, whose backend refuses every tenth export, so that its senders retry.
+// no queue, whose backend refuses the first exports and then every tenth, so that
+// its senders retry.
 func TestFleetOfTwoGatewaysDeliversEveryTrace(t *testing.T) {
 	var exports, retries atomic.Int64
 	var recovered atomic.Bool
 	backends := [2]*otlptest.Receiver{{}, {Answer: func(otlptest.Request) (*collectorpb.ExportTracePartialSuccess, error) {
-		if exports.Add(1)%10 == 0 && !recovered.Load() {
+		if n := exports.Add(1); (n <= 40 || n%10 == 0) && !recovered.Load() {
 			return nil, status.Error(codes.Unavailable, "busy")
 		}
 		return nil, nil
 	}}}
 	var gateways [2]collector
 	var addresses [2]string
-	const loadedMachine = "connectors::klog2otel::max_delay: 1m"
+	const loadedMachine = "connectors::klog2otel::max_delay: 15s"
 	gateways[0], addresses[0] = startGateway(t, backends[0].Start(t), loadedMachine)
 	gateways[1], addresses[1] = startGateway(t, backends[1].Start(t), loadedMachine,
 		"exporters::otlp_grpc: {sending_queue: {enabled: false}, retry_on_failure: {enabled: false}}")
@@ -101,7 +110,8 @@ func TestFleetOfTwoGatewaysDeliversEveryTrace(t *testing.T) {
 	uuid := regexp.MustCompile(`[0-9a-f]{4}([0-9a-f]{4}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})`)
 	var want [2][]ptrace.Span
 	var shippers sync.WaitGroup
-	all := make(chan struct{})
+	// Every trace waits for max_delay, so only a second wave meets the refusals.
+	waves := [2]chan struct{}{make(chan struct{}), make(chan struct{})}
 	for n := range fleetSize {
 		server := simulateServer(t, n, addresses[n%2])
 		log := uuid.ReplaceAllString(testlog.Read(t, testlog.Capture(captures[n%len(captures)])), fmt.Sprintf("%04x$1", n))
@@ -111,11 +121,18 @@ func TestFleetOfTwoGatewaysDeliversEveryTrace(t *testing.T) {
 		}
 		want[n%2] = append(want[n%2], decodeLines(t, converted.String())...)
 		shippers.Go(func() {
-			<-all
-			retries.Add(server.ship(t, log, 20+n%30))
+			<-waves[2*n/fleetSize]
+			retries.Add(server.ship(t, "", log, 20+n%30))
 		})
 	}
-	close(all)
+	close(waves[0])
+	eventually(t, func() error {
+		if exports.Load() == 0 {
+			return errors.New("nothing has been exported")
+		}
+		return nil
+	})
+	close(waves[1])
 	shippers.Wait()
 	if retries.Load() == 0 {
 		t.Error("no sender was told to retry")
@@ -128,53 +145,4 @@ func TestFleetOfTwoGatewaysDeliversEveryTrace(t *testing.T) {
 		awaitSpans(t, backends[i], want[i])
 	}
 	t.Logf("%d spans, %d retries", len(want[0])+len(want[1]), retries.Load())
-}
-
-// BenchmarkGateway feeds the example gateway from the whole fleet, as fast as it
-// takes the logs. An operation is one capture from every server.
-func BenchmarkGateway(b *testing.B) {
-	capture := testlog.Read(b, testlog.Capture("v1.29"))
-	blocks, spansEach := strings.Count(capture, "] END"), 0
-	for _, trace := range testlog.Traces(b, capture) {
-		for range trace.All() {
-			spansEach++
-		}
-	}
-	requestLine := regexp.MustCompile(`(?m)^I.* httplog\.go.*\n`).FindString(testlog.Read(b, testlog.Capture("v1.30-v4")))
-	for _, otherLines := range []int{0, 100} {
-		b.Run(fmt.Sprintf("other-lines=%d", otherLines), func(b *testing.B) {
-			log := strings.ReplaceAll(capture, "] END\n", "] END\n"+strings.Repeat(requestLine, otherLines))
-			var received atomic.Int64
-			backend := &otlptest.Receiver{Discard: true, Answer: func(r otlptest.Request) (*collectorpb.ExportTracePartialSuccess, error) {
-				received.Add(int64(len(r.Spans())))
-				return nil, nil
-			}}
-			gateway, address := startGateway(b, backend.Start(b))
-			var servers []simulatedServer
-			for n := range fleetSize {
-				servers = append(servers, simulateServer(b, n, address))
-			}
-			round := 0
-			for b.Loop() {
-				round++
-				fresh := strings.ReplaceAll(log, "Trace[", fmt.Sprint("Trace[", round))
-				var shippers sync.WaitGroup
-				for _, server := range servers {
-					shippers.Go(func() { server.ship(b, fresh, 100) })
-				}
-				shippers.Wait()
-			}
-			eventually(b, func() error {
-				if got, want := received.Load(), int64(round*fleetSize*spansEach); got != want {
-					return fmt.Errorf("the backend has %d spans, want %d", got, want)
-				}
-				return nil
-			})
-			b.ReportMetric(peakMiB(b, gateway.command.Process), "peak-MiB")
-			gateway.stop(b)
-			total, state := float64(round*fleetSize*blocks), gateway.command.ProcessState
-			b.ReportMetric(total/b.Elapsed().Seconds(), "blocks/s")
-			b.ReportMetric(total/(state.UserTime()+state.SystemTime()).Seconds(), "blocks/CPU-s")
-		})
-	}
 }

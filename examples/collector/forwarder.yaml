@@ -1,5 +1,6 @@
 # Stands for the Collector that already ships a node's logs. It needs no
-# connector, and sends the API server's lines, in order, to one gateway.
+# connector, and sends the API server's log, the audit log and etcd's log, each in
+# order, to its cluster's gateway.
 #
 #   NODE_NAME=cp-1 CLUSTER_NAME=prod GATEWAY_ENDPOINT=http://gateway-0:4317 \
 #     otelcol-klog2otel --feature-gates=stanza.synchronousLogEmitter --config forwarder.yaml
@@ -10,17 +11,28 @@ extensions:
 
 receivers:
   file_log:
-    include: ["${env:POD_LOGS:-/var/log/pods}/kube-system_kube-apiserver-*/kube-apiserver/*.log"]
+    include:
+      - ${env:POD_LOGS:-/var/log/pods}/kube-system_kube-apiserver-*/kube-apiserver/*.log
+      - ${env:POD_LOGS:-/var/log/pods}/kube-system_etcd-*/etcd/*.log
     start_at: beginning
     include_file_path: true
     encoding: utf-8-raw
     preserve_leading_whitespaces: true
     preserve_trailing_whitespaces: true
-    resource:
+    resource: &node # logs join only within one cluster
       k8s.cluster.name: ${env:CLUSTER_NAME}
       k8s.node.name: ${env:NODE_NAME}
     operators:
       - type: container # as most shippers have it; the connector does not need it
+    storage: file_storage
+    retry_on_failure: {enabled: true, max_elapsed_time: 0}
+  file_log/audit:
+    include: ["${env:AUDIT_LOG:-/var/log/kubernetes/audit/audit.log}"] # the server's --audit-log-path
+    start_at: beginning
+    include_file_path: true
+    encoding: utf-8-raw
+    max_log_size: 8MiB # a longer event would be cut in two
+    resource: *node
     storage: file_storage
     retry_on_failure: {enabled: true, max_elapsed_time: 0}
 
@@ -36,4 +48,4 @@ exporters:
 service:
   extensions: [file_storage]
   pipelines:
-    logs: {receivers: [file_log], exporters: [otlp_grpc]}
+    logs: {receivers: [file_log, file_log/audit], exporters: [otlp_grpc]}

@@ -6,7 +6,9 @@
 #     --config agent.yaml --config rotated.yaml
 receivers:
   file_log:
-    include: ["${env:POD_LOGS:-/var/log/pods}/kube-system_kube-apiserver-*/kube-apiserver/*.log*"]
+    include:
+      - ${env:POD_LOGS:-/var/log/pods}/kube-system_kube-apiserver-*/kube-apiserver/*.log*
+      - ${env:POD_LOGS:-/var/log/pods}/kube-system_etcd-*/etcd/*.log*
     exclude: ["**/*.tmp"]
     compression: auto
     max_concurrent_files: 2 # the receiver reads half as many at once
