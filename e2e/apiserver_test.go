@@ -22,6 +22,7 @@ import (
 type apiServer struct {
 	url, certificate string
 	log, etcdLog     string // paths
+	process          *exec.Cmd
 }
 
 const (
@@ -52,17 +53,32 @@ func startAPIServerAs(t testing.TB, program string, flags ...string) apiServer {
 	address, certificates := freeAddress(t), t.TempDir()
 	host, port, _ := net.SplitHostPort(address)
 	s := apiServer{url: "https://" + address, certificate: filepath.Join(certificates, "apiserver.crt"), etcdLog: etcdLog}
-	_, s.log = start(t, program, append(flags, "--etcd-servers", etcd, "--cert-dir", certificates,
+	s.process, s.log = start(t, program, append(flags, "--etcd-servers", etcd, "--cert-dir", certificates,
 		"--bind-address", host, "--advertise-address", host, "--secure-port", port, "--endpoint-reconciler-type=none",
 		"--token-auth-file", writeFile(t, "tokens.csv", tokens), "--authorization-mode=RBAC",
 		"--service-account-issuer", s.url, "--service-account-key-file", keyFile, "--service-account-signing-key-file", keyFile,
 		"--service-cluster-ip-range=10.96.0.0/24", "--kubelet-preferred-address-types=InternalIP",
 		"--disable-admission-plugins=ServiceAccount")...) // no controller makes any
+	s.awaitReady(t)
+	return s
+}
+
+func (s apiServer) awaitReady(t testing.TB) {
+	t.Helper()
 	eventually(t, func() error {
 		_, err := s.request(http.MethodGet, "/readyz", "")
 		return err
 	})
-	return s
+}
+
+// crash kills the server, and starts it again after meanwhile.
+func (s *apiServer) crash(t testing.TB, meanwhile func()) {
+	t.Helper()
+	_ = s.process.Process.Kill()
+	_ = s.process.Wait()
+	meanwhile()
+	s.process, s.log = start(t, s.process.Args[0], s.process.Args[1:]...)
+	s.awaitReady(t)
 }
 
 // request returns the response's Audit-Id.

@@ -80,6 +80,32 @@ func TestDashboardsQueriesAreValid(t *testing.T) {
 	}
 }
 
+func TestMetricsOfTheDashboardAndTheAlertsExist(t *testing.T) {
+	var want []string
+	for _, name := range []string{"dashboard.json", "alerts.yaml"} {
+		text := testlog.Read(t, filepath.Join(chart, "files", name))
+		for _, metric := range matches(`(klog2otel_\w+)`, text) {
+			want = append(want, "# TYPE "+metric+" ")
+		}
+		for _, kinds := range matches(`kind=~?"(.*?)"`, text) {
+			for kind := range strings.SplitSeq(kinds, "|") {
+				want = append(want, `klog2otel_events_total{kind="`+kind+`"}`)
+			}
+		}
+	}
+	receiver, listen := new(otlptest.Receiver).Start(t), freeAddress(t)
+	start(t, program, "follow", testlog.Path("captures/v1.34/*.log"), "--endpoint", receiver.URL, "--listen", listen)
+	eventually(t, func() error {
+		metrics, err := get("http://" + listen + "/metrics")
+		for _, line := range want {
+			if err == nil && !strings.Contains(string(metrics), line) {
+				err = fmt.Errorf("%s is not among the metrics:\n%s", line, metrics)
+			}
+		}
+		return err
+	})
+}
+
 // matches returns the first group of each match.
 func matches(pattern, text string) (groups []string) {
 	for _, m := range regexp.MustCompile(pattern).FindAllStringSubmatch(text, -1) {

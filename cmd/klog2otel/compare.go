@@ -52,6 +52,8 @@ func compareAction(c *cli.Context) error {
 		return usage("--against needs --request")
 	case c.IsSet("split"):
 		return compareSplit(c)
+	case c.Bool("cluster"):
+		return usage("a cluster is neither BEFORE nor AFTER: with --cluster, give --split TIME or --request ID")
 	case c.NArg() != 2:
 		return usage("give two logs, BEFORE and AFTER, or else --request or --split")
 	case c.IsSet("audit-log") || c.IsSet("etcd-log"):

@@ -26,6 +26,7 @@ func followCommand() *cli.Command {
 		Description: "PATH is a file, a glob in quotes, or - for standard input. A file's rotated files are\n" +
 			"found by themselves, and one that is not there yet is waited for. Examples:\n\n" +
 			"   kubectl -n kube-system logs -f kube-apiserver-cp-1 | klog2otel follow -\n" +
+			"   klog2otel follow --cluster --from end\n" +
 			"   klog2otel follow '/var/log/pods/kube-system_kube-apiserver-*/kube-apiserver/*.log' \\\n" +
 			"      --state /var/lib/klog2otel/state.json --listen 127.0.0.1:9464",
 		Flags: slices.Concat([]cli.Flag{
@@ -37,7 +38,7 @@ func followCommand() *cli.Command {
 				Usage: "with several logs, let a request wait this `DURATION` for its lines in the others",
 			},
 			&cli.StringFlag{Name: "shift", Usage: "move the traces by a `DURATION`; they get other ids"},
-		}, filterFlags(), engineFlags(), redactFlags(), sendFlags()),
+		}, filterFlags(), engineFlags(), clusterFlags(), redactFlags(), sendFlags()),
 		Action: runFollow,
 	}
 }
@@ -91,6 +92,12 @@ func followConfig(c *cli.Context) (config follow.Config, err error) {
 	}
 	if config.Filter, err = newFilter(c, cmp.Or(config.Options.Location, time.UTC)); err != nil {
 		return config, err
+	}
+	client, err := connectCluster(c)
+	if err != nil {
+		return config, err
+	} else if client != nil {
+		config.Feed = clusterFeed(client, config)
 	}
 	return config, addFollowedPaths(c, &config)
 }

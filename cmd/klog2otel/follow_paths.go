@@ -18,9 +18,10 @@ import (
 // addFollowedPaths sorts the arguments into patterns and pipes.
 func addFollowedPaths(c *cli.Context, config *follow.Config) error {
 	paths := c.Args().Slice()
-	if len(paths) == 0 && !isPiped(c) {
-		return usage("give a PATH, or pipe a log in")
-	} else if len(paths) == 0 {
+	if len(paths) == 0 && config.Feed == nil {
+		if !isPiped(c) {
+			return usage("give a PATH or --cluster, or pipe a log in")
+		}
 		paths = []string{input.Stdin}
 	}
 	for _, given := range slices.Compact(slices.Sorted(slices.Values(paths))) {
@@ -45,7 +46,7 @@ func addFollowedPaths(c *cli.Context, config *follow.Config) error {
 			config.Patterns = append(config.Patterns, pattern)
 		}
 	}
-	if len(config.Patterns) == 0 && config.FromEnd {
+	if len(config.Patterns) == 0 && config.Feed == nil && config.FromEnd {
 		return flagError("from", errors.New("a pipe has no end to begin at"))
 	}
 	return checkStatePath(c.String("state"), config.Patterns)
@@ -58,7 +59,7 @@ func checkStatePath(given string, patterns []string) error {
 		return nil
 	}
 	if len(patterns) == 0 {
-		return flagError("state", errors.New("a pipe cannot be read again, so there is no place in it to record"))
+		return flagError("state", errors.New("a pipe or a cluster's log cannot be read again, so it has no place to record"))
 	}
 	statePath, err := filepath.Abs(given)
 	if err != nil {

@@ -25,7 +25,7 @@ import (
 // batchFlags returns a command's own flags, and those of every command that
 // reads logs to their end.
 func batchFlags(own ...cli.Flag) []cli.Flag {
-	return slices.Concat(own, filterFlags(), engineFlags(), redactFlags(), []cli.Flag{
+	return slices.Concat(own, filterFlags(), engineFlags(), clusterFlags(), redactFlags(), []cli.Flag{
 		&cli.StringSliceFlag{
 			Name: "audit-log", Category: readingCategory, TakesFile: true,
 			Usage: "read `PATH` like a LOG, and fail if it holds no audit event",
@@ -58,8 +58,8 @@ type reading struct {
 	progress *progress
 }
 
-// openReading opens paths, or standard input if there are none. The caller
-// closes the reading.
+// openReading opens paths and the cluster, or else standard input. The
+// caller closes the reading.
 func openReading(c *cli.Context, paths []string) (*reading, error) {
 	options, err := engineOptions(c)
 	if err != nil {
@@ -77,6 +77,10 @@ func openReading(c *cli.Context, paths []string) (*reading, error) {
 			return nil, flagError("shift", fmt.Errorf("%q is neither now nor a duration like 48h", c.String("shift")))
 		}
 	}
+	client, err := connectCluster(c)
+	if err != nil {
+		return nil, err
+	}
 	inputs, err := inputsOf(c, paths)
 	if err != nil {
 		return nil, err
@@ -89,6 +93,12 @@ func openReading(c *cli.Context, paths []string) (*reading, error) {
 	if err := checkMapIsNoLog(c, r); err != nil {
 		r.Close()
 		return nil, err
+	}
+	if client != nil {
+		if err := r.download(client); err != nil {
+			r.Close()
+			return nil, err
+		}
 	}
 	if toNow {
 		defer r.progress.start()()
@@ -103,13 +113,13 @@ func inputsOf(c *cli.Context, paths []string) (batch.Inputs, error) {
 		Paths: paths, AuditLogs: c.StringSlice("audit-log"), EtcdLogs: c.StringSlice("etcd-log"), Stdin: c.App.Reader,
 	}
 	switch named := slices.Concat(inputs.AuditLogs, inputs.EtcdLogs); {
-	case len(paths) > 0:
+	case len(paths) > 0 || c.Bool("cluster"):
 	case len(named) > 0:
 		inputs.MayUseStdin = isPiped(c) && !slices.Contains(named, input.Stdin)
 	case isPiped(c):
 		inputs.Paths = []string{input.Stdin}
 	default:
-		return inputs, usage("give a LOG, or pipe one in")
+		return inputs, usage("give a LOG or --cluster, or pipe a log in")
 	}
 	return inputs, nil
 }

@@ -77,8 +77,12 @@ func writeReport(c *cli.Context) error {
 // aboutReport is all that a report takes beside its traces.
 func aboutReport(c *cli.Context, r *reading, d *findings.Diagnosis) report.About {
 	logs := slices.Concat(c.Args().Slice(), c.StringSlice("audit-log"), c.StringSlice("etcd-log"))
+	title := r.Redactor.Files(logs)
+	if c.Bool("cluster") {
+		title = strings.TrimSuffix("the cluster, "+title, ", ")
+	}
 	return report.About{
-		Title: cmp.Or(r.Redactor.Files(logs), "standard input"), Filters: typedFilters(c),
+		Title: cmp.Or(title, "standard input"), Filters: typedFilters(c),
 		Warnings: r.Warnings.Count + len(r.Problems), Zone: r.zone, Diagnosis: d,
 	}
 }

@@ -23,6 +23,7 @@ func summaryCommand() *cli.Command {
 		ArgsUsage: "[LOG…]",
 		Description: "Examples:\n\n" +
 			"   klog2otel summary kube-apiserver.log\n" +
+			"   klog2otel summary --cluster --since 1h\n" +
 			"   klog2otel summary /var/log/pods --since 09:00 --by namespace\n" +
 			"   klog2otel summary kube-apiserver.log --etcd-log etcd.log --format markdown",
 		Flags: batchFlags(

@@ -11,6 +11,7 @@ import (
 // A Process is the program that printed a line, as far as it is known.
 type Process struct {
 	Namespace, Pod, Container string
+	Node                      string // known only where a cluster was asked
 	Host, Unit                string
 
 	// Instance tells replicas apart where no pod is named, as a cloud's log
@@ -45,6 +46,7 @@ func (s Process) Or(other Process) Process {
 		Namespace: cmp.Or(s.Namespace, other.Namespace),
 		Pod:       cmp.Or(s.Pod, other.Pod),
 		Container: cmp.Or(s.Container, other.Container),
+		Node:      cmp.Or(s.Node, other.Node),
 		Host:      cmp.Or(s.Host, other.Host),
 		Unit:      cmp.Or(s.Unit, other.Unit),
 		Instance:  cmp.Or(s.Instance, other.Instance),

@@ -34,7 +34,7 @@ func (r *Reading) Err() error {
 	seen := fmt.Sprintf("Read %s in %s", words.Count(int(read), "byte"), words.Count(files, "file"))
 	if r.Counts.Starts > 0 {
 		seen += ": a server's log, with its start but with nothing slow or failing."
-	} else if read > 0 {
+	} else if read > 0 && len(r.inputs.Paths)+len(r.inputs.AuditLogs)+len(r.inputs.EtcdLogs) > 0 {
 		seen += ". A compressed file needs its extension."
 	}
 	return fmt.Errorf("%w.\n%s", engine.ErrNothingKnown, seen)

@@ -45,6 +45,7 @@ type run struct {
 }
 
 func (s *stream) parse(ctx context.Context, options engine.Options) {
+	options.Process = s.files[0].Process
 	var drafts []engine.Draft
 	parser := engine.NewParser(s.number, options, func(d engine.Draft) { drafts = append(drafts, d) })
 	unbuilt := make(chan run, ahead)

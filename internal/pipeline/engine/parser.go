@@ -13,6 +13,7 @@ import (
 	"github.com/klog2otel/klog2otel/internal/kube"
 	"github.com/klog2otel/klog2otel/internal/parse/assemble"
 	"github.com/klog2otel/klog2otel/internal/parse/unwrap"
+	"github.com/klog2otel/klog2otel/internal/source"
 	"github.com/klog2otel/klog2otel/spans"
 )
 
@@ -23,6 +24,8 @@ type Options struct {
 	Location *time.Location
 	// Resource is added to every span's, and wins over what the log says.
 	Resource []attribute.KeyValue
+	// Process is what is known of the whole stream, and wins over what its lines say.
+	Process source.Process
 	// KeepText fills each trace's Text, and Samples gives traffic its samples.
 	KeepText, Samples bool
 
@@ -147,6 +150,7 @@ func (p *Parser) Build(d Draft) evidence.Item {
 		op.Tree, op.Key = p.builder.Build(&b.Block, op.Start), xxhash.Sum64String(b.Header.Text)
 		op.End = op.Root.End
 	}
+	entry.Process = p.options.Process.Or(entry.Process)
 	entry.Stream, entry.Cluster, entry.Key = p.stream, p.options.Cluster, entry.Key^p.options.Realm
 	switch {
 	case d.item.Request != nil:

@@ -52,6 +52,7 @@ func (r *resources) of(process source.Process, service string, isStore bool) *at
 		attribute.String("k8s.namespace.name", process.Namespace),
 		attribute.String("k8s.pod.name", process.Pod),
 		attribute.String("k8s.container.name", process.Container),
+		attribute.String("k8s.node.name", process.Node),
 		attribute.String("host.name", process.Host),
 	}, func(kv attribute.KeyValue) bool { return kv.Value.AsString() == "" })
 	if list = append(list, r.given...); isStore {

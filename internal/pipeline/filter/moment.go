@@ -106,6 +106,14 @@ func zoneAfterTime(word string, zone *time.Location, now time.Time) (*time.Locat
 	return ParseZone(word)
 }
 
+// Instant returns the moment as a time. That is zero for no moment, and for one that leaves out its date or year.
+func (m *Moment) Instant() time.Time {
+	if m == nil || m.repeats != never {
+		return time.Time{}
+	}
+	return m.at
+}
+
 // After reports whether the moment is after t.
 func (m *Moment) After(t time.Time) bool { return m.near(t).After(t) }
 

@@ -19,6 +19,7 @@ import (
 	"github.com/klog2otel/klog2otel/internal/pipeline/filter"
 	"github.com/klog2otel/klog2otel/internal/pipeline/metrics"
 	"github.com/klog2otel/klog2otel/internal/pipeline/redact"
+	"github.com/klog2otel/klog2otel/internal/source"
 	"github.com/klog2otel/klog2otel/internal/source/state"
 	"github.com/klog2otel/klog2otel/internal/words"
 )
@@ -37,12 +38,19 @@ const DefaultWindow = time.Second
 type Pipe struct {
 	Name string
 	Open func() (io.ReadCloser, error)
+
+	Process source.Process // what is known of who writes it
+	Delay   time.Duration  // how late its lines may come, as over a network
 }
+
+// A Feed finds pipes until ctx is done, and may call add from any goroutine. If it fails, following ends.
+type Feed func(ctx context.Context, add func(Pipe)) error
 
 // Config says what to follow, and where its spans go.
 type Config struct {
 	Patterns []string // absolute paths and globs
 	Pipes    []Pipe
+	Feed     Feed         // may be nil
 	FromEnd  bool         // where to begin if there is no state yet
 	Store    *state.Store // may be nil
 
@@ -57,6 +65,9 @@ type Config struct {
 	Log     *slog.Logger
 	Metrics *metrics.Metrics
 }
+
+// canResume reports whether the next start will read again what is not delivered now.
+func (c *Config) canResume() bool { return c.Store != nil && len(c.Pipes) == 0 && c.Feed == nil }
 
 // Run follows until ctx is done or, if there are only pipes, until they end.
 func Run(ctx context.Context, config Config) error {
@@ -89,7 +100,7 @@ func Run(ctx context.Context, config Config) error {
 		"spans_sent", outcome.Accepted, "spans_rejected", outcome.Rejected, "spans_unsent", outcome.Abandoned)
 	// A service that is told to stop has not failed by what was rejected long ago.
 	undelivered := 0
-	if config.Store == nil || len(config.Pipes) > 0 {
+	if !config.canResume() {
 		undelivered += outcome.Abandoned
 	}
 	if ctx.Err() == nil {

@@ -2,6 +2,7 @@ package follow
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -24,6 +25,9 @@ type pipes struct {
 	done    chan struct{}
 	log     *slog.Logger
 	err     error
+
+	openStream          func(Pipe) *engine.Stream
+	feeding, feedFailed bool
 }
 
 type pipe struct {
@@ -40,15 +44,27 @@ type chunk struct {
 	err  error // io.EOF at the end
 }
 
-func startPipes(given []Pipe, open func() *engine.Stream, log *slog.Logger) *pipes {
-	ps := &pipes{chunks: make(chan chunk), done: make(chan struct{}), log: log}
+func startPipes(given []Pipe, open func(Pipe) *engine.Stream, log *slog.Logger) *pipes {
+	ps := &pipes{openStream: open, chunks: make(chan chunk), done: make(chan struct{}), log: log}
 	for _, one := range given {
-		p := &pipe{Pipe: one, stream: open()}
-		p.stream.NextFile(p.Name)
-		ps.all = append(ps.all, p)
-		go func() { ps.pass(chunk{from: p, err: ps.pump(p)}) }()
+		ps.start(&pipe{Pipe: one})
 	}
 	return ps
+}
+
+func (ps *pipes) start(p *pipe) {
+	p.stream = ps.openStream(p.Pipe)
+	ps.all = append(ps.all, p)
+	go func() { ps.pass(chunk{from: p, err: ps.pump(p)}) }()
+}
+
+// startFeed announces each new pipe by a chunk from it that has no stream yet, and
+// the feed's end by a chunk from no pipe.
+func (ps *pipes) startFeed(ctx context.Context, feed Feed) {
+	ps.feeding = true
+	go func() {
+		ps.pass(chunk{err: feed(ctx, func(found Pipe) { ps.pass(chunk{from: &pipe{Pipe: found}}) })})
+	}()
 }
 
 func (ps *pipes) pump(p *pipe) error {
@@ -119,7 +135,14 @@ func (ps *pipes) read() int {
 	}
 	c, p := ps.pending, ps.pending.from
 	ps.pending = nil
-	if c.err != nil {
+	switch {
+	case p == nil:
+		ps.feeding, ps.feedFailed, ps.err = false, c.err != nil, errors.Join(ps.err, c.err)
+		return 0
+	case p.stream == nil:
+		ps.start(p)
+		return 0
+	case c.err != nil:
 		if !errors.Is(c.err, io.EOF) {
 			ps.log.Error("cannot read", "path", p.Name, "error", c.err)
 			ps.err = errors.Join(ps.err, fmt.Errorf("%s: %w", p.Name, c.err))
@@ -136,7 +159,7 @@ func (ps *pipes) read() int {
 	return len(c.text)
 }
 
-func (ps *pipes) open() bool { return len(ps.all) > 0 }
+func (ps *pipes) open() bool { return len(ps.all) > 0 || ps.feeding }
 
 func (ps *pipes) holding() bool {
 	return slices.ContainsFunc(ps.all, func(p *pipe) bool {

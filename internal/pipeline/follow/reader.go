@@ -49,7 +49,7 @@ func newReader(config Config, s *sender) (*reader, error) {
 	often := newLogLimit()
 	r.engine = &engine.Engine{
 		Mode: engine.Live, Filter: r.Filter, Redactor: r.Redactor, Shift: r.Shift, MaxBytes: heldBytes,
-		Window: r.Window, ExpectsSeveral: len(r.Patterns)+len(r.Pipes) > 1,
+		Window: r.Window, ExpectsSeveral: len(r.Patterns)+len(r.Pipes) > 1 || r.Feed != nil,
 		Observer: engine.Observer{Trace: func(t *spans.Trace, _ bool) { r.Metrics.Observe(t) }, Event: r.Metrics.Count},
 		Trace:    func(t *spans.Trace) { r.next.traces = append(r.next.traces, t) },
 		Warn: func(w engine.Warning) {
@@ -83,8 +83,16 @@ func newReader(config Config, s *sender) (*reader, error) {
 			return nil, cannotSave(err)
 		}
 	}
-	r.pipes = startPipes(r.Pipes, func() *engine.Stream { return r.engine.Open(r.Options) }, r.Log)
+	r.pipes = startPipes(r.Pipes, r.openPipe, r.Log)
 	return r, nil
+}
+
+func (r *reader) openPipe(p Pipe) *engine.Stream {
+	options := r.Options
+	options.Process, options.Delay = p.Process, p.Delay
+	stream := r.engine.Open(options)
+	stream.NextFile(p.Name)
+	return stream
 }
 
 // newLogLimit keeps a flood in the followed log from becoming one in this
@@ -92,6 +100,9 @@ func newReader(config Config, s *sender) (*reader, error) {
 func newLogLimit() *rate.Limiter { return rate.NewLimiter(rate.Every(10*time.Second), 20) }
 
 func (r *reader) run(ctx context.Context) error {
+	if r.Feed != nil {
+		r.pipes.startFeed(ctx, r.Feed)
+	}
 	var stopped time.Time
 	stop := ctx.Done()
 	for r.hasInput() {
@@ -121,14 +132,16 @@ func (r *reader) run(ctx context.Context) error {
 	if r.Store == nil {
 		r.tailer.End()
 	}
-	if r.Store == nil || len(r.Pipes) > 0 {
+	if !r.canResume() {
 		r.engine.Close()
 	}
 	r.post()
 	return err
 }
 
-func (r *reader) hasInput() bool { return len(r.Patterns) > 0 || r.pipes.open() }
+func (r *reader) hasInput() bool {
+	return !r.pipes.feedFailed && (len(r.Patterns) > 0 || r.pipes.open())
+}
 
 func (r *reader) scan() {
 	r.scanned = time.Now()

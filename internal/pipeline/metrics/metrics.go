@@ -19,6 +19,13 @@ const (
 	otherOperation    = "other"
 )
 
+// alarming events are counted from 0, since Prometheus sees no rise in the first
+// value of a series. The chart alerts on them.
+var alarming = [...]evidence.Kind{
+	evidence.SlowFdatasync, evidence.LeaderLost, evidence.LeaderChanged, evidence.SpaceExceeded,
+	evidence.WebhookFailedOpen, evidence.WebhookFailedClosed,
+}
+
 // Metrics are safe for concurrent use, except that only one goroutine may Observe.
 type Metrics struct {
 	Blocks, Warnings, LostFiles       prometheus.Counter
@@ -47,7 +54,7 @@ func New() *Metrics {
 	labelled := func(name, help string, labels ...string) *prometheus.CounterVec {
 		return factory.NewCounterVec(prometheus.CounterOpts{Name: name, Help: help}, labels)
 	}
-	return &Metrics{
+	m := &Metrics{
 		Blocks:   counter("blocks_total", "Trace blocks read, without repeats."),
 		Warnings: counter("warnings_total", "Blocks that were incomplete or could not be read."),
 		LostFiles: counter("lost_files_total",
@@ -72,6 +79,10 @@ func New() *Metrics {
 			"Events in the logs, such as a slow fdatasync or a webhook that failed.", "kind"),
 		operations: map[string]string{},
 	}
+	for _, kind := range alarming {
+		m.events.WithLabelValues(string(kind))
+	}
+	return m
 }
 
 // Count counts an event.

@@ -20,6 +20,7 @@ const (
 	Reading Part = iota
 	Sending
 	Saving
+	Streaming // from a cluster
 	parts
 )
 

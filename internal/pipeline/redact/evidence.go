@@ -47,7 +47,7 @@ func (r *Redactor) entry(e *evidence.Entry) evidence.Entry {
 		Text: r.text(e.Text), Bytes: e.Bytes, Key: e.Key, Resource: r.resourceSet(e.Resource),
 		Process: source.Process{
 			Namespace: r.name(p.Namespace), Pod: r.name(p.Pod), Container: r.program(p.Container),
-			Host: r.name(p.Host), Unit: r.program(p.Unit), Instance: r.name(p.Instance),
+			Node: r.name(p.Node), Host: r.name(p.Host), Unit: r.program(p.Unit), Instance: r.name(p.Instance),
 		},
 	}
 }

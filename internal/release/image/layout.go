@@ -90,7 +90,8 @@ func (l *layout) addImage(architecture string, program []byte) oci.Descriptor {
 func rootCertificates() (certificates []byte) {
 	for root := range bundle.Roots() {
 		if root.Constraint == nil {
-			certificates = append(certificates, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: root.Certificate})...)
+			block := pem.Block{Type: "CERTIFICATE", Bytes: root.Certificate}
+			certificates = append(certificates, pem.EncodeToMemory(&block)...)
 		}
 	}
 	return certificates

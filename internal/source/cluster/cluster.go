@@ -86,6 +86,9 @@ func Connect(config Config) (*Client, error) {
 	return c, nil
 }
 
+// Host returns the API server's address.
+func (c *Client) Host() string { return c.server.Host }
+
 func clusterName(loader clientcmd.ClientConfig, context string) string {
 	file, _ := loader.RawConfig() // it has just been loaded
 	if context == "" {

@@ -16,6 +16,7 @@ import (
 // many when they come again.
 type cursor struct {
 	since  time.Time // where to begin; zero for the start
+	first  time.Time // the first stamp passed since this was last cleared
 	newest time.Time // the latest stamp passed
 	recent int       // lines passed in the second of newest
 	lines  int       // all lines passed
@@ -78,7 +79,9 @@ func (c *cursor) pass(stamp time.Time) {
 		c.onGap(c.newest, stamp)
 	}
 	c.adrift = false
-	c.lines++
+	if c.lines++; c.first.IsZero() {
+		c.first = stamp
+	}
 	// Standard output and standard error are stamped apart, so stamps can step back.
 	switch second := c.newest.Truncate(time.Second); {
 	case stamp.Truncate(time.Second).After(second):

@@ -9,105 +9,96 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
+
+	"github.com/klog2otel/klog2otel/internal/source/input"
 )
 
 // streamsAtOnce is how many logs are downloaded side by side.
 const streamsAtOnce = 3
 
-// A Spool stores all that it reads, and returns it even if it also fails. It is
-// called from several goroutines.
-type Spool func(io.Reader) (*io.SectionReader, error)
-
-// A Log is what was downloaded of one container.
-type Log struct {
-	Container Container
-	Runs      []Text // oldest first, and none empty
-}
-
-// Text is the log of one run.
-type Text struct {
-	Name    string // such as "kube-system/etcd-cp-1/etcd (previous)"
-	Content *io.SectionReader
-}
-
-// Download stores the control plane's logs, from since on unless that is zero.
-// What cannot be read is a warning, and an error only if nothing else can be.
-func (c *Client) Download(ctx context.Context, since time.Time, spool Spool) (logs []Log, warnings []error, err error) {
+// Download adds the control plane's logs to set, from since on unless that is zero.
+// What cannot be read is listed as skipped, and is an error only if nothing else can be.
+func (c *Client) Download(ctx context.Context, since time.Time, set *input.Set) error {
 	found, err := c.find(ctx)
 	if err != nil {
-		return nil, nil, err
+		return err
 	}
 	downloads := make([]download, len(found.containers))
 	var group errgroup.Group
 	group.SetLimit(streamsAtOnce)
 	for i, container := range found.containers {
-		downloads[i] = download{Log: Log{Container: container}, client: c, spool: spool, at: cursor{since: since}}
+		downloads[i] = download{container: container, client: c, set: set, at: cursor{since: since}}
 		group.Go(func() error {
 			downloads[i].bothRuns(ctx, found.started[container])
 			return ctx.Err()
 		})
 	}
 	if err := group.Wait(); err != nil {
-		return nil, nil, err
+		return err
 	}
-	warnings = found.warnings
+
+	for _, unlisted := range found.warnings {
+		set.Skipped = append(set.Skipped, input.Skipped{Path: "the cluster", Cause: unlisted.Error()})
+	}
+	var failures []error
 	for _, d := range downloads {
-		if warnings = append(warnings, d.warnings...); !d.failed || len(d.Runs) > 0 {
-			logs = append(logs, d.Log)
+		if set.Skipped = append(set.Skipped, d.warnings...); len(d.runs) > 0 {
+			set.Add(d.runs)
+		} else if d.failure != nil {
+			failures = append(failures, fmt.Errorf("%v: %w", d.container, d.failure))
 		}
 	}
-	if len(logs) == 0 {
-		return nil, nil, fmt.Errorf("no pod's log could be read:\n%w", errors.Join(warnings...))
+	if len(failures) == len(downloads) {
+		return fmt.Errorf("no pod's log could be read:\n%w", errors.Join(failures...))
 	}
-	return logs, warnings, nil
+	return nil
 }
 
 // A download is the reading of one container. Its runs share a cursor, because the
 // kubelet serves the same run as both while a crashed container waits to restart.
 type download struct {
-	Log
-	client *Client
-	spool  Spool
-	at     cursor
+	container Container
+	client    *Client
+	set       *input.Set
+	at        cursor
 
-	warnings []error
-	failed   bool // to read the current run to its end
+	runs     input.Stream // those that added lines
+	warnings []input.Skipped
+	failure  error // why the current run was not read to its end
 }
 
 func (d *download) warn(r run, err error) {
-	d.warnings = append(d.warnings, fmt.Errorf("%v: %w", r, err))
+	d.warnings = append(d.warnings, input.Skipped{Path: r.String(), Cause: err.Error()})
 }
 
 // bothRuns asks for the previous run whatever the pod's status says: during an
 // incident the kubelet may have failed to update it.
 func (d *download) bothRuns(ctx context.Context, started time.Time) {
-	previous, current := run{d.Container, true}, run{d.Container, false}
-	_, err := d.oneRun(ctx, previous)
+	previous, current := run{d.container, true}, run{d.container, false}
+	err := d.oneRun(ctx, previous)
 	_, ofThisRun := errors.AsType[lastingError](err)
 	switch {
 	case err == nil, isRefusal(err, http.StatusBadRequest): // it has not restarted
-	case ofThisRun || len(d.Runs) > 0:
+	case ofThisRun || len(d.runs) > 0:
 		d.warn(previous, err)
 	default:
-		// The pod is out of reach, and asking again would only double the wait.
-		d.failed = true
-		d.warn(current, err)
-		return
+		d.failure = err // the pod is out of reach, and asking again would only double the wait
 	}
-
-	first, err := d.oneRun(ctx, current)
-	if d.failed = err != nil; d.failed {
-		d.warn(current, err)
+	if d.failure == nil {
+		d.failure = d.oneRun(ctx, current)
+	}
+	if d.failure != nil {
+		d.warn(current, d.failure)
 	} else {
-		d.checkRotation(ctx, current, started, first)
+		d.checkRotation(ctx, current, started)
 	}
 }
 
-// oneRun spools a run, and returns the stamp of the first line that it added.
-func (d *download) oneRun(ctx context.Context, r run) (first time.Time, err error) {
+func (d *download) oneRun(ctx context.Context, r run) error {
+	d.at.first = time.Time{}
 	last, err := d.client.lastStamp(ctx, r)
 	if err != nil || !last.IsZero() && last.Before(d.at.since) {
-		return first, err
+		return err
 	}
 	reader, writer := io.Pipe()
 	copied := make(chan error, 1)
@@ -115,18 +106,15 @@ func (d *download) oneRun(ctx context.Context, r run) (first time.Time, err erro
 		copied <- d.copyUntil(ctx, r, last, writer)
 		_ = writer.Close() // never fails
 	}()
-	content, spoolErr := d.spool(reader)
+	file, spoolErr := d.set.Spool(r.String(), reader)
 	_ = reader.Close() // which stops the copy if the spool has failed
 	if err = <-copied; spoolErr != nil {
-		err = lastingError{spoolErr}
+		return lastingError{spoolErr}
 	}
-	if content.Size() > 0 {
-		d.Runs = append(d.Runs, Text{r.String(), content})
-		start := make([]byte, len(time.RFC3339Nano)+1)
-		n, _ := content.ReadAt(start, 0) // a shorter text has no stamp
-		first, _ = stampOf(start[:n])
+	if file.Process = r.Process(); !d.at.first.IsZero() {
+		d.runs = append(d.runs, file)
 	}
-	return first, err
+	return err
 }
 
 // copyUntil reads until it has the line stamped last. The API server ends its
@@ -147,7 +135,8 @@ func (d *download) copyUntil(ctx context.Context, r run, last time.Time, w io.Wr
 		// The last line may be unfinished, or be stamped by its first part and not
 		// its last. Then a second reading ends where the first did, close to last.
 		unfinished, _ := stampOf(rest)
-		endsAgain := resumed && !d.at.adrift && !progress && min(last.Sub(d.at.newest), last.Sub(unfinished)) < time.Second
+		short := min(last.Sub(d.at.newest), last.Sub(unfinished))
+		endsAgain := resumed && !d.at.adrift && !progress && short < time.Second
 		d.at.adrift = d.at.lines > start
 		switch {
 		case err != nil:
@@ -165,10 +154,10 @@ func (d *download) copyUntil(ctx context.Context, r run, last time.Time, w io.Wr
 
 // checkRotation warns if since asks for more than the kubelet still serves. A log
 // that begins late may only have been quiet, so its file's first line decides.
-func (d *download) checkRotation(ctx context.Context, r run, started, first time.Time) {
+func (d *download) checkRotation(ctx context.Context, r run, started time.Time) {
 	const slack = time.Minute // a container prints its first line sooner than this
 	late := func(t time.Time) bool { return t.Sub(d.at.since) > slack && t.Sub(started) > slack }
-	if d.at.since.IsZero() || started.IsZero() || !late(first) {
+	if d.at.since.IsZero() || started.IsZero() || !late(d.at.first) {
 		return
 	}
 	if begins, err := d.client.firstStamp(ctx, r); err == nil && late(begins) {

@@ -1,11 +1,10 @@
 package cluster
 
 import (
-	"errors"
 	"fmt"
-	"io"
 	"math/rand/v2"
 	"net/http"
+	"path/filepath"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -144,13 +143,14 @@ func TestNothingReadIsAnError(t *testing.T) {
 	f := newCluster(t)
 	f.addStatic("etcd", "a").Write(numbered(0, 5)...)
 	c := f.client(t, Config{})
-	_, _, err := c.Download(t.Context(), time.Time{}, func(io.Reader) (*io.SectionReader, error) {
-		return io.NewSectionReader(nil, 0, 0), errors.New("the disk is full")
-	})
-	wantError(t, err, "the disk is full")
+	missing := filepath.Join(t.TempDir(), "missing")
+	t.Setenv("TMPDIR", missing)
+	t.Setenv("TMP", missing)
+	err := c.Download(t.Context(), time.Time{}, emptySet(t))
+	wantError(t, err, "no pod's log could be read", missing)
 
 	f.refuse("/log", http.StatusForbidden, "not you")
-	_, _, err = c.Download(t.Context(), time.Time{}, inMemory)
+	err = c.Download(t.Context(), time.Time{}, emptySet(t))
 	wantError(t, err, "no pod's log could be read", "permission to get pods/log in the namespace kube-system")
 }
 
@@ -166,7 +166,7 @@ func TestSilenceEndsARequest(t *testing.T) {
 		})
 		c := f.client(t, Config{})
 		c.pace.silence, c.pace.patience = 100*time.Millisecond, 100*time.Millisecond
-		_, _, err := c.Download(t.Context(), time.Time{}, inMemory)
+		err := c.Download(t.Context(), time.Time{}, emptySet(t))
 		wantError(t, err, "has sent nothing for 100ms")
 	}
 }

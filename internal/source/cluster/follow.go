@@ -13,6 +13,10 @@ import (
 	"time"
 )
 
+// Delay is how late a followed line may come: by way of the kubelet and the API
+// server, and perhaps after a stream has been opened again.
+const Delay = 2 * time.Second
+
 // FollowOptions say where following begins, and who hears of it. The functions
 // are called from several goroutines.
 type FollowOptions struct {
@@ -34,7 +38,7 @@ type FollowOptions struct {
 
 // Follow streams the control plane's logs, and those of pods that come later,
 // until ctx is done. It fails only at first, and only for what waiting would not
-// cure, such as a missing permission or a cluster that has no such pods.
+// cure, such as a cluster that has no such pods, or will not list them.
 func (c *Client) Follow(ctx context.Context, options FollowOptions) error {
 	f := &follower{client: c, FollowOptions: options, followed: map[Container]*followed{}, troubles: map[string]error{}}
 	defer f.streams.Wait()

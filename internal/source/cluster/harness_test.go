@@ -1,7 +1,6 @@
 package cluster
 
 import (
-	"bytes"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -17,6 +16,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/labels"
 
+	"github.com/klog2otel/klog2otel/internal/source/input"
 	"github.com/klog2otel/klog2otel/internal/testing/kubelet"
 )
 
@@ -200,27 +200,30 @@ func withoutStamps(stamped string) (text string) {
 	return text
 }
 
-func inMemory(r io.Reader) (*io.SectionReader, error) {
-	content, err := io.ReadAll(r)
-	return io.NewSectionReader(bytes.NewReader(content), 0, int64(len(content))), err
+func emptySet(t *testing.T) *input.Set {
+	set := input.Open(nil, input.Options{})
+	t.Cleanup(set.Close)
+	return set
 }
 
 // downloaded returns each run's text by its name, and the warnings, one to a line.
 func downloaded(t *testing.T, c *Client, since time.Time) (texts map[string]string, warnings string) {
 	t.Helper()
-	logs, problems, err := c.Download(t.Context(), since, inMemory)
-	if err != nil {
+	set := emptySet(t)
+	if err := c.Download(t.Context(), since, set); err != nil {
 		t.Fatal(err)
 	}
 	texts = map[string]string{}
-	for _, log := range logs {
-		for _, run := range log.Runs {
-			content, _ := io.ReadAll(run.Content)
-			texts[run.Name] = withoutStamps(string(content))
+	for _, file := range slices.Concat(set.Streams...) {
+		text, err := set.Text(file)
+		if err != nil || !strings.HasSuffix(file.Process.Pod, "-"+file.Process.Node) {
+			t.Fatalf("%s is from %+v (%v)", file.Path, file.Process, err)
 		}
+		content, _ := io.ReadAll(text)
+		texts[file.Path] = withoutStamps(string(content))
 	}
-	for _, problem := range problems {
-		warnings += problem.Error() + "\n"
+	for _, skipped := range set.Skipped {
+		warnings += skipped.Path + ": " + skipped.Cause + "\n"
 	}
 	return texts, warnings
 }

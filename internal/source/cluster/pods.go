@@ -9,6 +9,8 @@ import (
 	"net/url"
 	"slices"
 	"time"
+
+	"github.com/klog2otel/klog2otel/internal/source"
 )
 
 // maxContainers keeps a careless selector from opening a stream to every pod.
@@ -20,6 +22,11 @@ type Container struct {
 }
 
 func (c Container) String() string { return c.Namespace + "/" + c.Pod + "/" + c.Name }
+
+// Process describes the container to the pipeline.
+func (c Container) Process() source.Process {
+	return source.Process{Namespace: c.Namespace, Pod: c.Pod, Container: c.Name, Node: c.Node}
+}
 
 // A listing is the containers that were found.
 type listing struct {

@@ -13,7 +13,10 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"sync"
 	"sync/atomic"
+
+	"github.com/klog2otel/klog2otel/internal/source"
 )
 
 // Stdin is the path that stands for standard input.
@@ -22,6 +25,8 @@ const Stdin = "-"
 // A File is a file on disk or in an archive.
 type File struct {
 	Path string
+	// Process printed it, if that is known from more than its path and its lines.
+	Process source.Process
 
 	size int64 // as stored; 0 if unknown
 	open func() (io.ReadCloser, error)
@@ -38,7 +43,8 @@ type Set struct {
 	Problems []error
 
 	// Skipped are the files in folders and archives whose format is not supported. They are no problems, since
-	// nobody named them and a support bundle holds all sorts of files, but they deserve a warning.
+	// nobody named them and a support bundle holds all sorts of files, but they deserve a warning. So do the pods of a
+	// cluster that could not be read in full.
 	Skipped []Skipped
 
 	// Size is the stored size of all files, as far as it is known, and Done how
@@ -50,8 +56,10 @@ type Set struct {
 	files   []File
 	onDisk  []fs.FileInfo
 	folders map[string]bool
-	spooled int64
-	cleanup []func()
+
+	spooled  atomic.Int64
+	spooling sync.Mutex // guards cleanup
+	cleanup  []func()
 }
 
 // A Skipped is a file that was not read, and why.

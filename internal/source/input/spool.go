@@ -11,14 +11,29 @@ import (
 // maxSpool bounds the temporary files together.
 const maxSpool = 64 << 30
 
+// Spool stores r until the set is closed, and returns what arrived even on error. Several goroutines may call it.
+// The file is not part of the set until it is given to Add.
+func (s *Set) Spool(path string, r io.Reader) (File, error) {
+	content, err := s.spool(r)
+	return sectionFile(path, content), err
+}
+
+// Add adds a log that came from no path. It has at least one file.
+func (s *Set) Add(log Stream) {
+	s.Streams = append(s.Streams, log)
+	for _, f := range log {
+		s.Size += f.size
+	}
+}
+
 // spool copies r to a temporary file, and returns what arrived even on error.
 func (s *Set) spool(r io.Reader) (*io.SectionReader, error) {
 	file, err := s.tempFile()
 	if err != nil {
 		return io.NewSectionReader(strings.NewReader(""), 0, 0), err
 	}
-	size, err := io.Copy(file, io.LimitReader(r, maxSpool-s.spooled))
-	if s.spooled += size; s.spooled == maxSpool {
+	size, err := io.Copy(file, io.LimitReader(r, maxSpool-s.spooled.Load()))
+	if s.spooled.Add(size) >= maxSpool {
 		err = fmt.Errorf("refused: the inputs need more than %d GiB of temporary space; unpack it first", maxSpool>>30)
 	}
 	return io.NewSectionReader(file, 0, size), err
@@ -31,6 +46,8 @@ func (s *Set) tempFile() (*os.File, error) {
 	}
 	// Unix lets an open file be removed at once, so that not even a killed program leaves it behind.
 	removed := os.Remove(file.Name()) == nil
+	s.spooling.Lock()
+	defer s.spooling.Unlock()
 	s.cleanup = append(s.cleanup, func() {
 		if _ = file.Close(); !removed {
 			_ = os.Remove(file.Name())

@@ -1,0 +1,232 @@
+package e2e
+
+import (
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"net/http/httptest"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/klog2otel/klog2otel/internal/testing/kubelet"
+	"github.com/klog2otel/klog2otel/internal/testing/otlptest"
+	"github.com/klog2otel/klog2otel/internal/testing/testlog"
+)
+
+// A node is known to a real API server, which asks its stand-in kubelet for logs.
+type node struct {
+	apiServer
+	containers sync.Map // of *kubelet.Container, by pod
+}
+
+func startNode(t *testing.T) *node {
+	n := &node{apiServer: startAPIServer(t)}
+	mux := http.NewServeMux()
+	mux.HandleFunc("GET /containerLogs/kube-system/{pod}/{container}", func(w http.ResponseWriter, r *http.Request) {
+		if container, ok := n.containers.Load(r.PathValue("pod")); ok {
+			container.(*kubelet.Container).ServeHTTP(w, r)
+		} else {
+			http.Error(w, "the runtime is down", http.StatusInternalServerError)
+		}
+	})
+	server := httptest.NewTLSServer(mux)
+	t.Cleanup(func() {
+		server.CloseClientConnections()
+		server.Close()
+	})
+	host, port, _ := net.SplitHostPort(server.Listener.Addr().String())
+	n.kubectl(t, "create", "-f", writeFile(t, "node.yaml", fmt.Sprintf(`
+apiVersion: v1
+kind: Node
+metadata: {name: cp-1}
+status:
+  addresses: [{type: InternalIP, address: %q}]
+  daemonEndpoints: {kubeletEndpoint: {Port: %s}}
+`, host, port)))
+	return n
+}
+
+// addPod makes a pod with kubeadm's labels, whose log begins with lines.
+func (n *node) addPod(t *testing.T, name, component string, lines []kubelet.Line) *kubelet.Container {
+	container := &kubelet.Container{}
+	container.Write(lines...)
+	n.containers.Store(name, container)
+	n.kubectl(t, "create", "-f", writeFile(t, "pod.yaml", fmt.Sprintf(`
+apiVersion: v1
+kind: Pod
+metadata: {name: %s, namespace: kube-system, labels: {component: %[2]s, tier: control-plane}}
+spec: {nodeName: cp-1, containers: [{name: %[2]s, image: %[2]s}]}
+`, name, component)))
+	return container
+}
+
+// admitReader gives the reader the role that the manual names, and nothing else.
+func (n *node) admitReader(t *testing.T) {
+	n.kubectl(t, "-n", "kube-system", "apply", "-f", filepath.Join(manifests, "log-reader.yaml"))
+	n.kubectl(t, "-n", "kube-system", "create", "rolebinding", "reader", "--role=klog2otel-log-reader", "--user=reader")
+	eventually(t, func() error {
+		return exec.Command("kubectl", "--kubeconfig", n.kubeconfig(t, readerToken), "--cache-dir", t.TempDir(),
+			"get", "--raw", "/api/v1/namespaces/kube-system/pods").Run()
+	})
+}
+
+var (
+	klogTime = regexp.MustCompile(`^[IWEF](\d{4} [\d:.]{15})`)
+	etcdTime = regexp.MustCompile(`"ts":"([^"]+)"`)
+)
+
+// recorded stamps each line of a log with the time that it or its entry gives.
+func recorded(t *testing.T, path string) (lines []kubelet.Line) {
+	const year = "2026 " // of the recordings, which klog does not print
+	var stamp time.Time
+	for text := range strings.Lines(testlog.Read(t, path)) {
+		var own time.Time
+		if m := klogTime.FindStringSubmatch(text); m != nil {
+			own, _ = time.Parse("2006 0102 15:04:05", year+m[1])
+		} else if m := etcdTime.FindStringSubmatch(text); m != nil {
+			own, _ = time.Parse(time.RFC3339, m[1])
+		}
+		if stamp = stamp.Add(time.Microsecond); own.After(stamp) {
+			stamp = own
+		}
+		lines = append(lines, kubelet.Line{Stamp: stamp, Text: text})
+	}
+	return lines
+}
+
+// nextEntry returns the index of the first line from i on that has a klog header.
+func nextEntry(lines []kubelet.Line, i int) int {
+	for !klogTime.MatchString(lines[i].Text) {
+		i++
+	}
+	return i
+}
+
+// A spanKey tells spans apart without their ids, which depend on the pod.
+type spanKey struct {
+	Name       string
+	Start, End uint64
+}
+
+// converted counts the spans that convert gives.
+func converted(t *testing.T, args ...string) map[spanKey]int {
+	counts := map[spanKey]int{}
+	stdout, _ := klog2otel(t, append([]string{"convert"}, args...)...)
+	for _, span := range decodeLines(t, stdout) {
+		counts[spanKey{span.Name(), uint64(span.StartTimestamp()), uint64(span.EndTimestamp())}]++
+	}
+	return counts
+}
+
+func TestClusterGivesWhatItsFilesDo(t *testing.T) {
+	n := startNode(t)
+	files := []string{testlog.Capture("v1.34"), testlog.Path("captures/v1.34/etcd.log")}
+	lines := recorded(t, files[0])
+	restart := nextEntry(lines, len(lines)/3)
+	server := n.addPod(t, "kube-apiserver-cp-1", "kube-apiserver", lines[:restart])
+	server.Restart()
+	server.Write(lines[restart:]...)
+	etcd := n.addPod(t, "etcd-cp-1", "etcd", recorded(t, files[1]))
+	t.Setenv("KUBECONFIG", n.kubeconfig(t, readerToken))
+
+	refused, err := exec.Command(program, "summary", "--cluster").CombinedOutput()
+	if err == nil || !strings.Contains(string(refused), "permission to list pods in the namespace kube-system") {
+		t.Errorf("with no role, it says (%v):\n%s", err, refused)
+	}
+	n.admitReader(t)
+
+	server.Drop(5000, true)
+	etcd.Drop(3000, false)
+	if diff := cmp.Diff(converted(t, files...), converted(t, "--cluster", "--strict")); diff != "" {
+		t.Errorf("the spans (-files +cluster):\n%s", diff)
+	}
+	if server.PendingDrops()+etcd.PendingDrops() > 0 {
+		t.Error("no stream was dropped")
+	}
+
+	if spans, _ := klog2otel(t, "convert", "--cluster", "--redact"); strings.Contains(spans, "cp-1") {
+		t.Error("--redact leaves the node's name")
+	}
+
+	n.addPod(t, "etcd-cp-2", "etcd", nil)
+	n.containers.Delete("etcd-cp-2")
+	since := lines[restart].Stamp.Format(time.RFC3339)
+	stdout, stderr := klog2otel(t, "convert", "--cluster", "--since", since)
+	if !strings.Contains(stderr, "warning: kube-system/etcd-cp-2/etcd: ") {
+		t.Errorf("of a pod that cannot be read, it says:\n%s", stderr)
+	}
+	for _, want := range []string{
+		`{"key":"k8s.node.name","value":{"stringValue":"cp-1"}}`,
+		`{"key":"k8s.pod.name","value":{"stringValue":"kube-apiserver-cp-1"}}`,
+		`{"key":"k8s.pod.name","value":{"stringValue":"etcd-cp-1"}}`,
+	} {
+		if !strings.Contains(stdout, want) {
+			t.Errorf("no resource has %s", want)
+		}
+	}
+	if requests := etcd.Requests(); requests[len(requests)-1].Get("sinceTime") != since {
+		t.Errorf("the kubelet was not given --since %s: %v", since, requests)
+	}
+}
+
+func TestFollowedClusterLosesNothingToRestarts(t *testing.T) {
+	n := startNode(t)
+	n.admitReader(t)
+	lines := recorded(t, testlog.Capture("v1.34"))
+	quarter := func(i int) int { return nextEntry(lines, i*len(lines)/4) }
+	server := n.addPod(t, "kube-apiserver-cp-1", "kube-apiserver", lines[:quarter(1)])
+	server.Drop(2000, true)
+
+	receiver, listen := new(otlptest.Receiver).Start(t), freeAddress(t)
+	start(t, program, "follow", "--cluster", "--kubeconfig", n.kubeconfig(t, readerToken),
+		"--endpoint", receiver.URL, "--listen", listen)
+	awaitSpansOf := func(logs ...[]kubelet.Line) {
+		t.Helper()
+		var text strings.Builder
+		for _, line := range slices.Concat(logs...) {
+			text.WriteString(line.Text)
+		}
+		want := converted(t, writeFile(t, "kube-apiserver.log", text.String()))
+		eventually(t, func() error {
+			got := map[spanKey]int{}
+			for _, span := range receiver.Spans() {
+				got[spanKey{span.GetName(), span.GetStartTimeUnixNano(), span.GetEndTimeUnixNano()}]++
+			}
+			if diff := cmp.Diff(want, got); diff != "" {
+				return fmt.Errorf("the spans (-file +followed):\n%s", diff)
+			}
+			return nil
+		})
+	}
+	awaitSpansOf(lines[:quarter(1)])
+
+	n.crash(t, func() {
+		server.Write(lines[quarter(1):quarter(2)]...)
+		server.Restart()
+		server.Write(lines[quarter(2):quarter(3)]...)
+		eventually(t, func() error {
+			if _, err := get("http://" + listen + "/readyz"); err == nil {
+				return errors.New("it is ready with no server")
+			}
+			return nil
+		})
+	})
+	n.addPod(t, "kube-apiserver-new", "kube-apiserver", lines[quarter(3):])
+	awaitSpansOf(lines)
+	eventually(t, func() error {
+		_, err := get("http://" + listen + "/readyz")
+		return err
+	})
+	if metrics, err := get("http://" + listen + "/metrics"); !strings.Contains(string(metrics), "lost_files_total 0\n") {
+		t.Errorf("the metrics are %s (%v)", metrics, err)
+	}
+}
