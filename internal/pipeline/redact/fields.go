@@ -71,7 +71,7 @@ func init() {
 	add((*Redactor).user, single, `user.name user username User`)
 	add((*Redactor).address, single, `client.address client srcIP remote Addr ServerName address`)
 	add((*Redactor).AuditID, single, `audit-id audit-ID auditID`)
-	add((*Redactor).File, single, `log.file.path log.file.name`)
+	add((*Redactor).file, single, `log.file.path log.file.name`)
 	add((*Redactor).caller, single, `caller`)
 	add((*Redactor).userAgent, spaced, `user_agent.original user-agent userAgent`)
 	add(wordsOf(safeMedia), spaced, `accept`)

@@ -29,12 +29,23 @@ func runLen(text, joiners string) (n int) {
 // A word is one or more labels, as in example.com or range_begin.
 func wordLen(text string) int { return runLen(text, "-._") }
 
+func isInAddress(c byte) bool { return isDigit(c) || c|0x20-'a' < 6 || c == '.' || c == ':' }
+
 // addressLen measures the IP address that text starts with, if it does.
 func addressLen(text string) int {
 	const longest = 46
-	head := text[:min(len(text), longest)]
-	for _, characters := range [...]string{"0123456789abcdefABCDEF.:", "0123456789."} {
-		candidate := strings.TrimRight(head[:len(head)-len(strings.TrimLeft(head, characters))], ".:")
+	four, six := 0, 0 // the lengths that an address of either version would have
+	for six < min(len(text), longest) && isInAddress(text[six]) {
+		if four == six && (isDigit(text[six]) || text[six] == '.') {
+			four++
+		}
+		six++
+	}
+	for _, n := range [...]int{six, four} {
+		if n < len("::1") {
+			break
+		}
+		candidate := strings.TrimRight(text[:n], ".:")
 		if strings.Count(candidate, ".") != 3 && strings.Count(candidate, ":") < 2 {
 			continue
 		}
@@ -70,8 +81,11 @@ func (r *Redactor) except(text string, kept list) string {
 func (r *Redactor) writeWord(out *strings.Builder, word string) {
 	// An APIService is named for its version and its group.
 	if version, group, ok := strings.Cut(word, "."); ok && isVersion(version) {
-		out.WriteString(version + "." + r.group(group))
-		return
+		out.WriteString(version + ".")
+		if word = group; safeGroups[group] {
+			out.WriteString(group)
+			return
+		}
 	}
 	for word != "" {
 		n := runLen(word, "-")
@@ -180,6 +194,15 @@ func (r *Redactor) File(path string) string {
 	if r == nil || path == "standard input" {
 		return path
 	}
+	hidden, ok := r.files.get(path)
+	if !ok {
+		hidden = r.file(path)
+		r.files.put(path, hidden)
+	}
+	return hidden
+}
+
+func (r *Redactor) file(path string) string {
 	end := extensions.FindStringIndex(path)[0]
 	start := strings.LastIndexAny(path[:end], `/\`) + 1
 	if base := path[start:end]; end < len(path) && (safePrograms[base] || base == "audit") {
@@ -198,7 +221,7 @@ func (r *Redactor) caller(text string) string {
 	return r.name(text)
 }
 
-var figure = regexp.MustCompile(`^(-?\d+(\.\d+)?|-?(\d+(\.\d+)?(ns|us|µs|ms|s|m|h))+|\d+(\.\d+)? [kKMGT]?i?B|true|false|null)$`)
+var figure = regexp.MustCompile(`^(-?\d+(\.\d+)?( [kKMGT]?i?B)?|-?` + length + `|true|false|null)$`)
 
 // figure leaves a number, a length of time, a size or a truth value.
 func (r *Redactor) figure(text string) string {

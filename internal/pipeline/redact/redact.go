@@ -37,11 +37,12 @@ type Redactor struct {
 	quoting int               // how many quotations deep the text being read is
 
 	pseudonyms cache[string, string]
+	files      cache[string, string]
 	resources  cache[*attribute.Set, *attribute.Set]
 
 	// Filters need the way back from the latest copies.
-	shapes, realShapes  map[*evidence.Shape]*evidence.Shape
-	latest, latestsReal *spans.Trace
+	shapes, realShapes map[*evidence.Shape]*evidence.Shape
+	latest, realLatest *spans.Trace
 }
 
 // New returns a Redactor with that key, less the white space around it.

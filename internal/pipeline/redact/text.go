@@ -102,7 +102,7 @@ func (s *scanner) frame() bool {
 			}
 		}
 		return m != nil
-	case strings.HasPrefix(s.rest, "Slow SQL ("):
+	case strings.HasPrefix(s.rest, "Slow SQL (") && s.before() == "":
 		m := slowSQL.FindStringSubmatch(s.rest)
 		if m != nil {
 			s.keep(len(m[1]))

@@ -19,7 +19,7 @@ func (r *Redactor) Trace(t *spans.Trace) *spans.Trace {
 	if r == nil {
 		return t
 	}
-	r.latestsReal, r.latest = t, &spans.Trace{
+	r.realLatest, r.latest = t, &spans.Trace{
 		Root: r.span(t.Root), Causes: t.Causes, File: r.File(t.File), Line: t.Line, Text: r.text(t.Text),
 	}
 	return r.latest
@@ -31,7 +31,7 @@ func (r *Redactor) RealTrace(t *spans.Trace) *spans.Trace {
 	if r == nil || t != r.latest {
 		return t
 	}
-	return r.latestsReal
+	return r.realLatest
 }
 
 func (r *Redactor) span(s *spans.Span) *spans.Span {
