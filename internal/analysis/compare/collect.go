@@ -39,6 +39,7 @@ type collected struct {
 	traffic       load.Collector
 	findings      findings.Collector
 	quickFailures int
+	chosen        []findings.Ref
 	// The first and last arrivals show a split at a time of day that comes twice.
 	first, last time.Time
 }
@@ -61,6 +62,7 @@ func (c *Collector) Add(side Side, t *spans.Trace) {
 	s.stalls.Slowest = 1 // since 0 would keep all
 	s.stalls.Add(t)
 	s.arrive(t.Root.Start)
+	s.chosen = append(s.chosen, findings.RefOf(t))
 	switch {
 	case t.Root.Attribute(spans.KeyQuickFailure).AsBool():
 		s.quickFailures++

@@ -23,6 +23,9 @@ func TestWhichFindingsAreNew(t *testing.T) {
 		"etcd's log was added":     {of(findings.Etcd, "", 150), disk, [2]int{1000, 1000}, "[]"},
 		"etcd's log was left out":  {disk, of(findings.Unknown, "", 200), [2]int{1000, 1000}, "[]"},
 		"a little was unexplained": {of(findings.Unknown, "", 5), disk, [2]int{1000, 1000}, "[true]"},
+		"a client gets its user": {
+			of(findings.SlowClient, "a", 5), of(findings.SlowClient, "a (b)", 5), [2]int{1000, 1000}, "[]",
+		},
 		"lost in the traffic":      {nil, hook, [2]int{1e6, 1e6}, "[false]"},
 		"too short to have had it": {nil, hook, [2]int{100, 10_000}, "[false]"},
 		"from events alone":        {nil, of(findings.EtcdFull, "", 0), [2]int{1e6, 1e6}, "[true]"},

@@ -5,7 +5,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/klog2otel/klog2otel/internal/analysis/findings"
 	"github.com/klog2otel/klog2otel/internal/analysis/load"
 	"github.com/klog2otel/klog2otel/internal/analysis/stats"
 )
@@ -160,27 +159,3 @@ func (e Extent) minutes() float64 { return max(e.End.Sub(e.Start), time.Second).
 
 // timed reports whether there are enough slow requests to tell how long the log is.
 func (e Extent) timed() bool { return e.Requests >= leastSample }
-
-// found returns the findings in the time that the filter chose.
-func (s *collected) found(zone *time.Location) []findings.Finding {
-	d := s.findings.Diagnose(zone)
-	if filter := s.traffic.Filter; filter != nil {
-		d.Narrow(filter.MatchTime)
-	}
-	return d.Findings
-}
-
-func (c *Collector) findingsBySide(zone *time.Location) (found [2][]findings.Finding) {
-	if c.split == nil {
-		return [2][]findings.Finding{c.sides[Before].found(zone), c.sides[After].found(zone)}
-	}
-	for _, f := range c.sides[Before].found(zone) {
-		if c.sideOf(f.Start) == Before {
-			found[Before] = append(found[Before], f)
-		}
-		if c.sideOf(f.End) == After {
-			found[After] = append(found[After], f)
-		}
-	}
-	return found
-}

@@ -236,6 +236,10 @@ func TestSignificantIsNotEnough(t *testing.T) {
 	if moved := compared(before, traces(t, many(200, request{Etcd: 400, Webhook: 600}))); moved.Regression {
 		t.Errorf("time that only moved: %+v", moved.Changes)
 	}
+	handful := append(many(200, request{Etcd: 1000}), many(9, request{Etcd: 600, Handler: "Update"})...)
+	if logs := compared(before, traces(t, handful)); logs.Regression || logs.Changes[0].Verdict != compare.TooSmall {
+		t.Errorf("a handful more: %+v", logs.Changes)
+	}
 }
 
 func TestAStepIsBlamedForWhatItReallyWas(t *testing.T) {
@@ -254,6 +258,21 @@ func TestAStepIsBlamedForWhatItReallyWas(t *testing.T) {
 	want := compare.Sense{Cause: spans.Etcd, Meaning: "the read from etcd"}
 	if lead.Span != "About to write a response" || lead.Sense != want || whole.Cause != spans.Etcd {
 		t.Errorf("%+v in %+v", lead, whole)
+	}
+}
+
+func TestAFindingIsNewOnlyIfItHitAChosenRequest(t *testing.T) {
+	quick := testlog.Audit(call{Times: 600, Took: ms, Every: 100 * ms})
+	hooked := quick + testlog.Write(many(12, request{Webhook: 900})...)
+	logs := compareTexts(t, quick, hooked)
+	if len(logs.New) != 1 || logs.New[0].Culprit != "hook.example.com" || !logs.New[0].Matters {
+		t.Errorf("new: %+v", logs.New)
+	}
+	if cure := compareTexts(t, hooked, quick); len(cure.Gone) != 1 || len(cure.New) > 0 || cure.Regression {
+		t.Errorf("gone: %+v, new: %+v", cure.Gone, cure.New)
+	}
+	if reads := compareTexts(t, quick, hooked, "verb=get"); reads.Regression || !reads.IsComparable() {
+		t.Errorf("new for reads: %+v", reads.New)
 	}
 }
 

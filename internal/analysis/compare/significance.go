@@ -113,7 +113,8 @@ func (c *Change) testCounts(requests [2]int, extents [2]Extent) {
 	if extents[sparse].timed() {
 		share = min(share, extents[sparse].minutes()/(extents[sparse].minutes()+extents[full].minutes()))
 	}
-	c.P = 2 * chanceOfSoFew(few, many, share)
+	const leastRise = 10 // one short stall can catch fewer
+	c.P, c.isSmall = 2*chanceOfSoFew(few, many, share), c.isSmall || many-few < leastRise
 }
 
 // testRates is testCounts where the fair share is known: it is that of the requests sent.

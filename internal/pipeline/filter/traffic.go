@@ -43,8 +43,11 @@ func (f *Filter) MatchShape(log evidence.Log, shape *evidence.Shape) bool {
 }
 
 // IsZero reports whether the filter asks for nothing.
-func (f *Filter) IsZero() bool {
-	return len(f.IDs)+len(f.Where) == 0 && f.MinDuration <= 0 && f.Since == nil && f.Until == nil && !f.Errors
+func (f *Filter) IsZero() bool { return f.IsOnlyOfTime() && f.Since == nil && f.Until == nil }
+
+// IsOnlyOfTime reports whether the filter asks for nothing but Since and Until.
+func (f *Filter) IsOnlyOfTime() bool {
+	return len(f.IDs)+len(f.Where) == 0 && f.MinDuration <= 0 && !f.Errors
 }
 
 // UnseenKeys returns the conditions' keys that no trace or shape has had. Unlike
