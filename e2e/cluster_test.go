@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"net"
@@ -127,6 +128,20 @@ func converted(t *testing.T, args ...string) map[spanKey]int {
 	return counts
 }
 
+type finding struct {
+	Kind, Culprit, Certainty, Start, End string
+	Requests                             int
+}
+
+func findingsOf(t *testing.T, args ...string) []finding {
+	var summary struct{ Findings []finding }
+	stdout, _ := klog2otel(t, append([]string{"summary", "--format=json"}, args...)...)
+	if err := json.Unmarshal([]byte(stdout), &summary); err != nil {
+		t.Fatal(err)
+	}
+	return summary.Findings
+}
+
 func TestClusterGivesWhatItsFilesDo(t *testing.T) {
 	n := startNode(t)
 	files := []string{testlog.Capture("v1.34"), testlog.Path("captures/v1.34/etcd.log")}
@@ -153,6 +168,10 @@ func TestClusterGivesWhatItsFilesDo(t *testing.T) {
 		t.Error("no stream was dropped")
 	}
 
+	want := findingsOf(t, files...)
+	if diff := cmp.Diff(want, findingsOf(t, "--cluster")); diff != "" || len(want) == 0 {
+		t.Errorf("of %d findings (-files +cluster):\n%s", len(want), diff)
+	}
 	if spans, _ := klog2otel(t, "convert", "--cluster", "--redact"); strings.Contains(spans, "cp-1") {
 		t.Error("--redact leaves the node's name")
 	}
@@ -175,6 +194,13 @@ func TestClusterGivesWhatItsFilesDo(t *testing.T) {
 	}
 	if requests := etcd.Requests(); requests[len(requests)-1].Get("sinceTime") != since {
 		t.Errorf("the kubelet was not given --since %s: %v", since, requests)
+	}
+
+	later := lines[len(lines)-1].Stamp.Add(time.Hour).Format(time.RFC3339)
+	n.kubectl(t, "-n", "kube-system", "label", "pod", "kube-apiserver-cp-1", "chosen=yes")
+	quiet, err := exec.Command(program, "summary", "--cluster", "--selector=chosen", "--since", later).CombinedOutput()
+	if err == nil || !strings.Contains(string(quiet), "give it beside --cluster") {
+		t.Errorf("of logs that time no request, it says (%v):\n%s", err, quiet)
 	}
 }
 

@@ -63,6 +63,7 @@ func (r *reading) download(client *cluster.Client) error {
 	if r.progress.terminal != nil {
 		fmt.Fprintf(r.stderr, "Reading the logs of %s…\n", term.Safe(client.Host()))
 	}
+	r.fromCluster = true
 	err := client.Download(r.ctx, r.Filter.Since.Instant(), r.Sets[0])
 	if r.ctx.Err() != nil {
 		return errors.New("interrupted")

@@ -17,6 +17,7 @@ import (
 	"github.com/klog2otel/klog2otel/internal/pipeline/batch"
 	"github.com/klog2otel/klog2otel/internal/pipeline/engine"
 	"github.com/klog2otel/klog2otel/internal/render/term"
+	"github.com/klog2otel/klog2otel/internal/source/cluster"
 	"github.com/klog2otel/klog2otel/internal/source/input"
 	"github.com/klog2otel/klog2otel/internal/words"
 	"github.com/klog2otel/klog2otel/spans"
@@ -56,6 +57,8 @@ type reading struct {
 	stderr   io.Writer
 	strict   bool
 	progress *progress
+
+	fromCluster bool
 }
 
 // openReading opens paths and the cluster, or else standard input. The
@@ -181,6 +184,9 @@ func (r *reading) verdict(own ...string) error {
 	}
 	for _, line := range r.Closing(own...) {
 		fmt.Fprintln(r.stderr, term.Safe(line))
+	}
+	if c := r.Counts; r.fromCluster && c.Blocks+c.AuditEvents+c.HTTPLines == 0 {
+		fmt.Fprintln(r.stderr, cluster.AuditAdvice)
 	}
 	if r.strict && r.Warnings.Count > 0 {
 		return errors.Join(r.Err(), fmt.Errorf("%s, and --strict is given", words.Count(r.Warnings.Count, "warning")))

@@ -7,33 +7,39 @@ import (
 	"strings"
 )
 
+// AuditAdvice is for a cluster whose pods' logs time no request, as is usual from Kubernetes 1.31.
+const AuditAdvice = "The audit log is a file on each control-plane node, which the API does not serve. " +
+	"Copy it from there, and give it beside --cluster."
+
 // A provider runs a control plane that has no pods.
 type provider struct {
-	mark   *regexp.Regexp // in the server's version, or its host's name
-	advice string         // CLUSTER stands for the cluster's name
+	mark *regexp.Regexp // in the server's version, or its host's name
+	why  string
+	// command writes the log to standard output, and CLUSTER stands for the cluster's
+	// name. It is one line, so that it can be copied from an error.
+	command string
 }
 
-var providers = []provider{
-	{regexp.MustCompile(`-eks-|\.eks\.amazonaws\.com$`),
-		`EKS hides its control plane. With the log types api and audit on, export them:
-  aws logs filter-log-events --log-group-name /aws/eks/CLUSTER/cluster \
-    --log-stream-name-prefix kube-apiserver- --start-time $(($(date +%s) - 3600))000 --output json > api.json
-and give api.json in place of --cluster`},
-	{regexp.MustCompile(`-gke\.`),
-		`GKE hides its control plane. With the logging component API_SERVER on, export its log:
-  gcloud logging read 'resource.type="k8s_control_plane_component" resource.labels.component_name="apiserver"
-    resource.labels.cluster_name="CLUSTER"' --freshness 1h --format json > api.json
-and give api.json in place of --cluster`},
-	{regexp.MustCompile(`\.azmk8s\.io$`),
-		`AKS hides its control plane. With the category kube-apiserver sent to a resource-specific table, export it:
-  az monitor log-analytics query --workspace WORKSPACE --timespan PT1H --analytics-query \
-    'AKSControlPlane | where Category == "kube-apiserver" | order by TimeGenerated asc' > api.json
-and give api.json in place of --cluster`},
-	{regexp.MustCompile(`\+k3s`),
-		`k3s runs its control plane in one process, and not in pods. On a server node, use:
-  journalctl -u k3s -o short-iso --since -1h > api.log
-and give api.log in place of --cluster`},
-}
+var providers = []provider{{
+	regexp.MustCompile(`-eks-|\.eks\.amazonaws\.com$`),
+	"EKS hides its control plane, and keeps its logs if the log types api and audit are on",
+	"aws logs filter-log-events --log-group-name /aws/eks/CLUSTER/cluster --log-stream-name-prefix kube-apiserver- " +
+		"--start-time $(($(date +%s) - 3600))000 --output json",
+}, {
+	regexp.MustCompile(`-gke\.`),
+	"GKE hides its control plane, and keeps its log if the logging component API_SERVER is on",
+	`gcloud logging read 'resource.type="k8s_control_plane_component" resource.labels.component_name="apiserver" ` +
+		`resource.labels.cluster_name="CLUSTER"' --freshness 1h --format json`,
+}, {
+	regexp.MustCompile(`\.azmk8s\.io$`),
+	"AKS hides its control plane, and keeps its log if the category kube-apiserver goes to a resource-specific table",
+	"az monitor log-analytics query --workspace WORKSPACE --timespan PT1H --analytics-query " +
+		`'AKSControlPlane | where Category == "kube-apiserver" | order by TimeGenerated asc'`,
+}, {
+	regexp.MustCompile(`\+k3s`),
+	"k3s runs its control plane in one process, which logs to the journal of each server node",
+	"journalctl -u k3s -o short-iso --since -1h",
+}}
 
 // providersName finds a cluster's own name in the one that the tools of EKS and GKE
 // write into a kubeconfig. It admits nothing that a shell would act on.
@@ -53,7 +59,8 @@ func adviceFor(version, host, cluster string) string {
 	}
 	for _, p := range providers {
 		if p.mark.MatchString(version) || p.mark.MatchString(host) {
-			return strings.ReplaceAll(p.advice, "CLUSTER", cmp.Or(name, "CLUSTER"))
+			command := strings.ReplaceAll(p.command, "CLUSTER", cmp.Or(name, "CLUSTER"))
+			return p.why + ".\nSave the last hour, and give api.log in place of --cluster:\n  " + command + " > api.log"
 		}
 	}
 	return ""
