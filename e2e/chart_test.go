@@ -21,6 +21,10 @@ var (
 	manifests = filepath.Join(testlog.Root(), "examples", "kubernetes")
 )
 
+func chartFile(t *testing.T, name string) string {
+	return testlog.Read(t, filepath.Join(chart, "files", name))
+}
+
 func TestManifestsAreWhatTheChartGives(t *testing.T) {
 	fresh := t.TempDir()
 	runIn(t, testlog.Root(), "make", "manifests", "MANIFESTS="+fresh)
@@ -54,7 +58,7 @@ func TestChartRefusesWrongValues(t *testing.T) {
 func TestAlertsFireWhenTheyShould(t *testing.T) {
 	runIn(t, filepath.Join(chart, "tests"), "promtool", "test", "rules", "alerts_test.yaml")
 	tests := testlog.Read(t, filepath.Join(chart, "tests", "alerts_test.yaml"))
-	for _, alert := range matches(`- alert: (\w+)`, testlog.Read(t, filepath.Join(chart, "files", "alerts.yaml"))) {
+	for _, alert := range matches(`- alert: (\w+)`, chartFile(t, "alerts.yaml")) {
 		if !strings.Contains(tests, "- alertname: "+alert+"\n") {
 			t.Errorf("%s has no test", alert)
 		}
@@ -65,7 +69,7 @@ func TestDashboardsQueriesAreValid(t *testing.T) {
 	var dashboard struct {
 		Panels []struct{ Targets []struct{ Expr string } }
 	}
-	if err := json.Unmarshal([]byte(testlog.Read(t, filepath.Join(chart, "files", "dashboard.json"))), &dashboard); err != nil {
+	if err := json.Unmarshal([]byte(chartFile(t, "dashboard.json")), &dashboard); err != nil {
 		t.Fatal(err)
 	}
 	rules := "groups:\n- name: dashboard\n  rules:\n"
@@ -75,7 +79,8 @@ func TestDashboardsQueriesAreValid(t *testing.T) {
 			rules += fmt.Sprintf("  - {record: panel_%d_%d, expr: %q}\n", i, j, query)
 		}
 	}
-	if said := runIn(t, "", "promtool", "check", "rules", writeFile(t, "rules.yaml", rules)); strings.Contains(said, " 0 rules") {
+	said := runIn(t, "", "promtool", "check", "rules", writeFile(t, "rules.yaml", rules))
+	if strings.Contains(said, " 0 rules") {
 		t.Errorf("the dashboard has no query: %s", said)
 	}
 }
@@ -83,7 +88,7 @@ func TestDashboardsQueriesAreValid(t *testing.T) {
 func TestMetricsOfTheDashboardAndTheAlertsExist(t *testing.T) {
 	var want []string
 	for _, name := range []string{"dashboard.json", "alerts.yaml"} {
-		text := testlog.Read(t, filepath.Join(chart, "files", name))
+		text := chartFile(t, name)
 		for _, metric := range matches(`(klog2otel_\w+)`, text) {
 			want = append(want, "# TYPE "+metric+" ")
 		}
@@ -151,9 +156,11 @@ func TestChartAndManifestsInstallAndTheirArgumentsWork(t *testing.T) {
 		s.kubectl(t, "create", "-f", definition)
 		s.kubectl(t, "wait", "--for=condition=established", "--timeout=90s", "-f", definition)
 	}
-	runIn(t, "", "helm", "install", "slow", chart, "--namespace=kube-system", "--kubeconfig", s.kubeconfig(t, adminToken),
+	runIn(t, "", "helm", "install", "slow", chart, "--namespace=kube-system",
+		"--kubeconfig", s.kubeconfig(t, adminToken),
 		"--set=endpoint=https://collector:4318,protocol=http/protobuf,seLinuxOptions.type=spc_t",
-		"--set=tls.secret=otlp,tls.clientCert=tls.crt,tls.clientKey=tls.key,headers.secret=tenant,redact.secret=pseudonyms",
+		"--set=tls.secret=otlp,tls.clientCert=tls.crt,tls.clientKey=tls.key",
+		"--set=headers.secret=tenant,redact.secret=pseudonyms",
 		"--set=podMonitor.enabled=true,alerts.enabled=true,alerts.labels.release=prometheus,dashboard.enabled=true")
 	for query, want := range map[string]string{
 		"daemonset {..containers[0].env[*].name}":         "NODE_NAME KLOG2OTEL_REDACT_KEY OTEL_EXPORTER_OTLP_HEADERS",
@@ -162,7 +169,7 @@ func TestChartAndManifestsInstallAndTheirArgumentsWork(t *testing.T) {
 		"podmonitor {.spec.podMetricsEndpoints[0].port}":  "metrics",
 		"prometheusrule {.metadata.labels.release}":       "prometheus",
 		"prometheusrule {.spec.groups[0].rules[0].alert}": "Klog2otelDown",
-		`configmap {.data.klog2otel\.json}`:               testlog.Read(t, filepath.Join(chart, "files", "dashboard.json")),
+		`configmap {.data.klog2otel\.json}`:               chartFile(t, "dashboard.json"),
 	} {
 		kind, path, _ := strings.Cut(query, " ")
 		if got := s.kubectl(t, "-n", "kube-system", "get", kind, "slow", "-o", "jsonpath="+path); got != want {
@@ -189,15 +196,17 @@ func TestChartAndManifestsInstallAndTheirArgumentsWork(t *testing.T) {
 // followAsOnANode runs a container's arguments. Only the node's folders and the
 // addresses are replaced.
 func followAsOnANode(t *testing.T, args []string) {
+	const uid = "5f1c0e6a9b7d4c3e8a2f1b0c9d8e7f6a"
 	node := t.TempDir()
 	for path, log := range map[string]string{
-		"log/pods/kube-system_kube-apiserver-cp-1_5f1c0e6a9b7d4c3e8a2f1b0c9d8e7f6a/kube-apiserver/0.log": "kube-apiserver.log",
-		"log/pods/kube-system_etcd-cp-1_6a5f1c0e9b7d4c3e8a2f1b0c9d8e7f6a/etcd/0.log":                     "etcd.log",
-		"log/kubernetes/audit/audit.log": "audit.log",
+		"log/pods/kube-system_kube-apiserver-cp-1_" + uid + "/kube-apiserver/0.log": "kube-apiserver.log",
+		"log/pods/kube-system_etcd-cp-1_" + uid + "/etcd/0.log":                     "etcd.log",
+		"log/kubernetes/audit/audit.log":                                            "audit.log",
 	} {
 		path = filepath.Join(node, path)
 		text := testlog.Read(t, testlog.Path("captures/v1.34/"+log))
-		if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, []byte(text), 0o600)); err != nil {
+		err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, []byte(text), 0o600))
+		if err != nil {
 			t.Fatal(err)
 		}
 	}

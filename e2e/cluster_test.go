@@ -180,7 +180,7 @@ func TestClusterGivesWhatItsFilesDo(t *testing.T) {
 	n.containers.Delete("etcd-cp-2")
 	since := lines[restart].Stamp.Format(time.RFC3339)
 	stdout, stderr := klog2otel(t, "convert", "--cluster", "--since", since)
-	if !strings.Contains(stderr, "warning: kube-system/etcd-cp-2/etcd: ") {
+	if !strings.Contains(stderr, "warning: kube-system/etcd-cp-2: ") {
 		t.Errorf("of a pod that cannot be read, it says:\n%s", stderr)
 	}
 	for _, want := range []string{
@@ -252,7 +252,8 @@ func TestFollowedClusterLosesNothingToRestarts(t *testing.T) {
 		_, err := get("http://" + listen + "/readyz")
 		return err
 	})
-	if metrics, err := get("http://" + listen + "/metrics"); !strings.Contains(string(metrics), "lost_files_total 0\n") {
+	metrics, err := get("http://" + listen + "/metrics")
+	if !strings.Contains(string(metrics), "lost_files_total 0\n") {
 		t.Errorf("the metrics are %s (%v)", metrics, err)
 	}
 }

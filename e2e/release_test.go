@@ -18,9 +18,11 @@ import (
 // The configuration is the real one, narrowed to this machine's platform.
 func TestReleaseArchiveShowsTheExample(t *testing.T) {
 	dist, unpacked := t.TempDir(), t.TempDir()
-	config := strings.NewReplacer("[linux, darwin, windows]", "["+runtime.GOOS+"]", "[amd64, arm64]", "["+runtime.GOARCH+"]").
-		Replace(testlog.Read(t, filepath.Join(testlog.Root(), ".goreleaser.yaml")))
-	runIn(t, testlog.Root(), "goreleaser", "release", "--snapshot", "--config", writeFile(t, "goreleaser.yaml", fmt.Sprintf("%s\ndist: %q\n", config, dist)))
+	config := strings.NewReplacer(
+		"[linux, darwin, windows]", "["+runtime.GOOS+"]", "[amd64, arm64]", "["+runtime.GOARCH+"]",
+	).Replace(testlog.Read(t, filepath.Join(testlog.Root(), ".goreleaser.yaml")))
+	runIn(t, testlog.Root(), "goreleaser", "release", "--snapshot",
+		"--config", writeFile(t, "goreleaser.yaml", fmt.Sprintf("%s\ndist: %q\n", config, dist)))
 	archives, _ := filepath.Glob(filepath.Join(dist, "*.tar.gz"))
 	if len(archives) != 1 {
 		t.Fatalf("archives: %v, want one", archives)
@@ -39,7 +41,8 @@ func TestReleaseArchiveShowsTheExample(t *testing.T) {
 		"completions/klog2otel.fish": {"completion", "fish"},
 		"completions/klog2otel.ps1":  {"completion", "powershell"},
 	} {
-		if text := testlog.Read(t, filepath.Join(unpacked, file)); text == "" || text != runIn(t, unpacked, "./klog2otel", args...) {
+		text := testlog.Read(t, filepath.Join(unpacked, file))
+		if text == "" || text != runIn(t, unpacked, "./klog2otel", args...) {
 			t.Errorf("%s is not what klog2otel %v prints", file, args)
 		}
 	}
@@ -60,12 +63,14 @@ func TestReleaseArchiveShowsTheExample(t *testing.T) {
 		}
 	}
 	plugIns := t.TempDir()
-	if err := os.Symlink(filepath.Join(unpacked, "klog2otel"), filepath.Join(plugIns, "kubectl-klog2otel")); err != nil {
+	link := filepath.Join(plugIns, "kubectl-klog2otel")
+	if err := os.Symlink(filepath.Join(unpacked, "klog2otel"), link); err != nil {
 		t.Fatal(err)
 	}
 	t.Setenv("PATH", plugIns+string(os.PathListSeparator)+os.Getenv("PATH"))
 	showsTheExample(t, unpacked, "kubectl", "klog2otel")
-	if help := runIn(t, unpacked, "kubectl", "klog2otel", "show", "--help"); !strings.Contains(help, "kubectl klog2otel show") {
+	help := runIn(t, unpacked, "kubectl", "klog2otel", "show", "--help")
+	if !strings.Contains(help, "kubectl klog2otel show") {
 		t.Errorf("the plug-in's help is:\n%s", help)
 	}
 }
@@ -94,7 +99,8 @@ func TestImageIsReproducibleAndShowsTheExample(t *testing.T) {
 	for _, layer := range manifest.Layers {
 		runIn(t, root, "tar", "-xzf", filepath.Join(folder, "copy", strings.TrimPrefix(layer.Digest, "sha256:")))
 	}
-	if err := os.CopyFS(filepath.Join(root, "examples"), os.DirFS(filepath.Join(testlog.Root(), "examples"))); err != nil {
+	examples := os.DirFS(filepath.Join(testlog.Root(), "examples"))
+	if err := os.CopyFS(filepath.Join(root, "examples"), examples); err != nil {
 		t.Fatal(err)
 	}
 	showsTheExample(t, root, "."+image.Config.Entrypoint[0])

@@ -48,7 +48,8 @@ func connectCluster(c *cli.Context) (*cluster.Client, error) {
 		})
 	}
 	if c.IsSet("namespace") {
-		return nil, usage("--namespace says where --cluster looks for pods. To choose requests, use --where namespace=NAME")
+		return nil, usage("--namespace says where --cluster looks for pods. " +
+			"To choose requests, use --where namespace=NAME")
 	}
 	for _, flag := range []string{"kubeconfig", "context", "selector"} {
 		if c.IsSet(flag) {

@@ -86,7 +86,7 @@ func TestOnlyTheCommandCompilesClientGo(t *testing.T) {
 		"k8s.io/apimachinery": {module + "convert", module + "spans", module + "exporter"},
 		"k8s.io/api/":         {module + "cmd/klog2otel", "."}, // the typed clients
 	} {
-		imports, err := exec.CommandContext(t.Context(), "go", append([]string{"list", "-deps"}, packages...)...).Output()
+		imports, err := exec.Command("go", append([]string{"list", "-deps"}, packages...)...).Output()
 		if err != nil || strings.Contains(string(imports), unwanted) {
 			t.Errorf("%v import %s (%v)", packages, unwanted, err)
 		}

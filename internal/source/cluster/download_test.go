@@ -16,7 +16,7 @@ import (
 	"github.com/klog2otel/klog2otel/internal/testing/kubelet"
 )
 
-const etcdA = "kube-system/etcd-a/etcd"
+const etcdA = "kube-system/etcd-a"
 
 func wantDownload(t *testing.T, c *Client, since time.Time, want map[string]string, warning string) {
 	t.Helper()
@@ -40,14 +40,15 @@ func TestBothRunsAreDownloaded(t *testing.T) {
 	crashed.Crash()
 	c := f.client(t, Config{})
 	wantDownload(t, c, time.Time{}, map[string]string{
-		etcdA + " (previous)":                textOf(numbered(0, 10)),
-		etcdA:                                textOf(numbered(10, 20)),
-		"kube-system/etcd-b/etcd (previous)": textOf(numbered(0, 7)),
+		etcdA + " (previous)":           textOf(numbered(0, 10)),
+		etcdA:                           textOf(numbered(10, 20)),
+		"kube-system/etcd-b (previous)": textOf(numbered(0, 7)),
 	}, "")
 
 	asked := len(etcd.Requests())
 	wantDownload(t, c, noon.Add(3*time.Second), map[string]string{etcdA: textOf(numbered(12, 20))}, "")
-	if requests := etcd.Requests()[asked:]; len(requests) != 3 || requests[2].Get("sinceTime") != "2026-03-10T12:00:03Z" {
+	requests := etcd.Requests()[asked:]
+	if len(requests) != 3 || requests[2].Get("sinceTime") != "2026-03-10T12:00:03Z" {
 		t.Errorf("the requests are %v, want each run's last line, and the current run from 12:00:03", requests)
 	}
 }
@@ -113,7 +114,7 @@ func TestRotationIsToldFromAQuietLog(t *testing.T) {
 
 func TestPodThatCannotBeReadIsAWarning(t *testing.T) {
 	for warning, answer := range map[string]http.HandlerFunc{
-		"etcd-b/etcd: the server answers 500: no route to host": func(w http.ResponseWriter, _ *http.Request) {
+		"etcd-b: the server answers 500: no route to host": func(w http.ResponseWriter, _ *http.Request) {
 			http.Error(w, "no route to host", http.StatusInternalServerError)
 		},
 		"(retry after 1h0m0s)": func(w http.ResponseWriter, _ *http.Request) {
@@ -208,7 +209,8 @@ func TestFewStreamsAreOpenAtOnce(t *testing.T) {
 		time.Sleep(10 * time.Millisecond)
 		return false
 	})
-	if texts, _ := downloaded(t, f.client(t, Config{}), time.Time{}); len(texts) != 4*streamsAtOnce || most > streamsAtOnce {
+	texts, _ := downloaded(t, f.client(t, Config{}), time.Time{})
+	if len(texts) != 4*streamsAtOnce || most > streamsAtOnce {
 		t.Errorf("%d logs came by %d streams at once", len(texts), most)
 	}
 }

@@ -105,7 +105,9 @@ func (f *fakeCluster) removePod(name string) {
 func (f *fakeCluster) podsOf(r *http.Request) []fakePod {
 	f.mutex.Lock()
 	defer f.mutex.Unlock()
-	return slices.DeleteFunc(slices.Clone(f.pods), func(p fakePod) bool { return p.namespace != r.PathValue("namespace") })
+	return slices.DeleteFunc(slices.Clone(f.pods), func(p fakePod) bool {
+		return p.namespace != r.PathValue("namespace")
+	})
 }
 
 func (f *fakeCluster) list(w http.ResponseWriter, r *http.Request) {

@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"net/url"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/klog2otel/klog2otel/internal/source"
@@ -21,7 +22,14 @@ type Container struct {
 	Namespace, Pod, Name, Node string
 }
 
-func (c Container) String() string { return c.Namespace + "/" + c.Pod + "/" + c.Name }
+// String stands where a file's path would. Views that shorten a path keep its last
+// part, so that part names the pod.
+func (c Container) String() string {
+	if strings.HasPrefix(c.Pod, c.Name+"-") {
+		return c.Namespace + "/" + c.Pod
+	}
+	return c.Namespace + "/" + c.Pod + "[" + c.Name + "]"
+}
 
 // Process describes the container to the pipeline.
 func (c Container) Process() source.Process {

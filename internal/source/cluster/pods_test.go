@@ -22,7 +22,7 @@ func TestControlPlaneIsFound(t *testing.T) {
 		f.addStatic("kube-scheduler", "a")
 		f.addPod("tenant", "plane-c", "role=plane", "apiserver", "audit")
 	}
-	openShift := []string{"openshift-etcd/etcd-a/etcd a", "openshift-kube-apiserver/kube-apiserver-a/kube-apiserver a"}
+	openShift := []string{"openshift-etcd/etcd-a a", "openshift-kube-apiserver/kube-apiserver-a a"}
 	for name, c := range map[string]struct {
 		build     func(*fakeCluster)
 		config    Config
@@ -31,11 +31,11 @@ func TestControlPlaneIsFound(t *testing.T) {
 		warnings  int
 	}{
 		"kubeadm": {build: kubeadm, want: []string{
-			"kube-system/etcd-b/etcd b", "kube-system/kube-apiserver-a/kube-apiserver a"}},
+			"kube-system/etcd-b b", "kube-system/kube-apiserver-a a"}},
 		"selector": {build: kubeadm, config: Config{Selector: "component=kube-scheduler"}, want: []string{
-			"kube-system/kube-scheduler-a/kube-scheduler a"}},
+			"kube-system/kube-scheduler-a a"}},
 		"both": {build: kubeadm, config: Config{Namespace: "tenant", Selector: "role"}, want: []string{
-			"tenant/plane-c/apiserver c", "tenant/plane-c/audit c"}},
+			"tenant/plane-c[apiserver] c", "tenant/plane-c[audit] c"}},
 		"OpenShift":      {build: addOpenShift, want: openShift},
 		"namespace":      {build: addOpenShift, config: Config{Namespace: "openshift-etcd"}, want: openShift[:1]},
 		"no kube-system": {build: addOpenShift, forbidden: "kube-system", want: openShift},
