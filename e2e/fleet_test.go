@@ -82,6 +82,7 @@ func (s simulatedServer) ship(t testing.TB, file, log string, batchLines int) (r
 
 func startGateway(t testing.TB, backend *otlptest.Receiver, changes ...string) (c collector, address string) {
 	address = freeAddress(t)
+	t.Setenv("GOMEMLIMIT", "280MiB") // as in the example's command
 	t.Setenv("LISTEN", address)
 	t.Setenv("TRACES_ENDPOINT", backend.URL)
 	return startCollector(t, append([]string{"gateway.yaml"}, changes...)...), address

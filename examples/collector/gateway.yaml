@@ -1,7 +1,8 @@
 # Takes the logs of many API servers over OTLP, and sends traces. Each cluster's
 # logs must reach one gateway, each in order, as forwarder.yaml sends them.
 #
-#   LISTEN=0.0.0.0:4317 TRACES_ENDPOINT=http://jaeger:4317 otelcol-klog2otel --config gateway.yaml
+#   GOMEMLIMIT=280MiB LISTEN=0.0.0.0:4317 TRACES_ENDPOINT=http://jaeger:4317 \
+#     otelcol-klog2otel --config gateway.yaml
 receivers:
   otlp:
     protocols:

@@ -145,7 +145,8 @@ func (b benchmark) beside(dir string, others []cost) (_ string, err error) {
 	}
 	if len(others) > 0 {
 		c := median(others)
-		parts = append(parts, fmt.Sprintf("other %.2fs, CPU %.2fs, %d MiB", c.wall.Seconds(), c.cpu.Seconds(), c.peak>>20))
+		parts = append(parts,
+			fmt.Sprintf("other %.2fs, CPU %.2fs, %d MiB", c.wall.Seconds(), c.cpu.Seconds(), c.peak>>20))
 	} else if *other != "" {
 		parts = append(parts, "other fails")
 	}

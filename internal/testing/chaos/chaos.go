@@ -78,16 +78,18 @@ func Run(t testing.TB, plan Plan) {
 	w.storm()
 
 	w.replay(&want)
-	for deadline := time.Now().Add(2 * time.Minute); got.lacks(&want) > 0 && time.Now().Before(deadline); {
-		time.Sleep(200 * time.Millisecond)
+	for deadline := time.Now().Add(2 * time.Minute); len(got.lacks(&want)) > 0 && time.Now().Before(deadline); {
+		time.Sleep(time.Second)
 	}
 	w.stopFollower()
 	said := testlog.Read(t, w.stderr)
 	missing, extra := got.lacks(&want), want.lacks(&got)
 	complained := strings.Contains(said, "level=ERROR") || strings.Contains(said, "block ")
-	if missing+extra+got.conflicts > 0 || len(want.spans) < plan.Blocks || complained {
+	if len(missing)+len(extra)+got.conflicts > 0 || len(want.spans) < plan.Blocks || complained {
+		first := func(spans []string) string { return strings.Join(spans[:min(len(spans), 20)], "\n") }
+		t.Logf("missing:\n%s\nextra:\n%s", first(missing), first(extra))
 		t.Fatalf("seed %d: of %d spans, %d are missing; %d are extra and %d conflict. The follower said:\n%s",
-			plan.Seed, len(want.spans), missing, extra, got.conflicts, said)
+			plan.Seed, len(want.spans), len(missing), len(extra), got.conflicts, said)
 	}
 	// Logs that did not join would agree as well.
 	if want.joined < plan.Blocks/2 {

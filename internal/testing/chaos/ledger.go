@@ -2,7 +2,9 @@ package chaos
 
 import (
 	"fmt"
+	"slices"
 	"sync"
+	"time"
 
 	"github.com/cespare/xxhash/v2"
 	"google.golang.org/protobuf/proto"
@@ -13,17 +15,25 @@ import (
 // A ledger holds a hash of each span under its ids, as a backend would the span.
 type ledger struct {
 	mutex     sync.Mutex
-	spans     map[string]uint64
+	spans     map[string]version
 	received  int // repeats included
 	conflicts int // different spans under one id
 	joined    int // etcd's transactions that have a parent
+}
+
+// A version is a span's hash, and enough to find it in the logs.
+type version struct {
+	sum    uint64
+	name   string
+	start  uint64
+	events int
 }
 
 func (l *ledger) record(request otlptest.Request) {
 	l.mutex.Lock()
 	defer l.mutex.Unlock()
 	if l.spans == nil {
-		l.spans = map[string]uint64{}
+		l.spans = map[string]version{}
 	}
 	encoding := proto.MarshalOptions{Deterministic: true}
 	for _, group := range request.GetResourceSpans() {
@@ -32,10 +42,10 @@ func (l *ledger) record(request otlptest.Request) {
 			for _, span := range scope.GetSpans() {
 				content, _ := encoding.MarshalAppend(resource, span)
 				id, sum := fmt.Sprintf("%x/%x", span.GetTraceId(), span.GetSpanId()), xxhash.Sum64(content)
-				if before, seen := l.spans[id]; seen && before != sum {
+				if before, seen := l.spans[id]; seen && before.sum != sum {
 					l.conflicts++
 				}
-				l.spans[id] = sum
+				l.spans[id] = version{sum, span.GetName(), span.GetStartTimeUnixNano(), len(span.GetEvents())}
 				l.received++
 				if span.GetName() == "transaction" && len(span.GetParentSpanId()) > 0 {
 					l.joined++
@@ -45,16 +55,18 @@ func (l *ledger) record(request otlptest.Request) {
 	}
 }
 
-// lacks counts the spans of other that l does not have, or has differently.
-func (l *ledger) lacks(other *ledger) (n int) {
+// lacks describes the spans of other that l does not have, or has differently.
+func (l *ledger) lacks(other *ledger) (spans []string) {
 	l.mutex.Lock()
 	defer l.mutex.Unlock()
 	other.mutex.Lock()
 	defer other.mutex.Unlock()
-	for id, sum := range other.spans {
-		if l.spans[id] != sum {
-			n++
+	for id, v := range other.spans {
+		if l.spans[id].sum != v.sum {
+			began := time.Unix(0, int64(v.start)).UTC().Format("15:04:05.000")
+			spans = append(spans, fmt.Sprintf("%s %s %q with %d events", began, id, v.name, v.events))
 		}
 	}
-	return n
+	slices.Sort(spans)
+	return spans
 }

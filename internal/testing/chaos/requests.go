@@ -82,13 +82,15 @@ func (r *Requests) auditEvent(id, path, name string) string {
 		`"sourceIPs":["10.0.0.7"],"userAgent":"kubectl/v1.29.4",`+
 		`"objectRef":{"resource":"configmaps","namespace":"shop","name":%q,"apiVersion":"v1"},`+
 		`"responseStatus":{"metadata":{},"code":201},"requestReceivedTimestamp":%q,"stageTimestamp":%q,`+
-		`"annotations":{"apiserver.latency.k8s.io/apf-queue-wait":"4ms","apiserver.latency.k8s.io/total":"905ms"}}`+"\n",
+		`"annotations":{"apiserver.latency.k8s.io/apf-queue-wait":"4ms",`+
+		`"apiserver.latency.k8s.io/total":"905ms"}}`+"\n",
 		id, path, name, r.stamp(905), r.stamp(0))
 }
 
 // transaction returns etcd's two lines for a put: its trace, and the outline that names the key.
 func (r *Requests) transaction(key string) string {
-	return r.line(fmt.Sprintf(`{"level":"info","ts":%q,"caller":"traceutil/trace.go:172","msg":"trace[%d] transaction",`+
+	return r.line(fmt.Sprintf(`{"level":"info","ts":%q,"caller":"traceutil/trace.go:172",`+
+		`"msg":"trace[%d] transaction",`+
 		`"detail":"{read_only:false; response_revision:%d; number_of_response:1; }","duration":"868ms",`+
 		`"start":%q,"end":%[1]q,"steps":["trace[%[2]d] 'process raft request'  (duration: 867ms)"],"step_count":1}`,
 		r.stamp(4), r.Random.Int32(), r.Blocks, r.stamp(872))) +
