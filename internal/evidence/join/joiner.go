@@ -209,6 +209,10 @@ func (j *Joiner) queues() [][]*entry { return [][]*entry{j.unpaired, j.short, j.
 // first: logs may run backwards, so that need not be the earliest.
 func (j *Joiner) Shed(now, at time.Time, bytes int) {
 	from := sinceEpoch(at)
+	// Pair before sorting, or old calls would queue behind new ones and outlast their events.
+	for len(j.unpaired) > 0 && (j.unpaired[0].end-from).Abs() >= LongWait {
+		j.pair(shift(&j.unpaired))
+	}
 	for _, queue := range [...]*[]*entry{&j.short, &j.long, &j.events} {
 		*queue = slices.DeleteFunc(*queue, func(e *entry) bool {
 			if e.taken {

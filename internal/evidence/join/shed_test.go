@@ -1,0 +1,37 @@
+package join_test
+
+import (
+	"fmt"
+	"testing"
+	"time"
+
+	"github.com/klog2otel/klog2otel/internal/pipeline/engine"
+	"github.com/klog2otel/klog2otel/spans"
+)
+
+// The call has no outline, so it waits apart from the later calls, which are only outlines.
+func TestCallKeepsItsEventWhenMemoryRunsShort(t *testing.T) {
+	const first = `{"level":"info","ts":"2026-03-10T09:00:01.000000Z","caller":"traceutil/trace.go:172",` +
+		`"msg":"trace[1] range","detail":"{range_begin:/registry/health; range_end:; response_revision:1; }",` +
+		`"duration":"1s","start":"2026-03-10T09:00:00.000000Z","end":"2026-03-10T09:00:01.000000Z","steps":[]}
+{"level":"warn","ts":"2026-03-10T09:00:01.000000Z","caller":"wal/wal.go:805","msg":"slow fdatasync","took":"1s"}
+`
+	const later = `{"level":"warn","ts":%q,"caller":"v3rpc/interceptor.go:202","msg":"request stats","start time":%q,` +
+		`"time spent":"1s","response type":"/etcdserverpb.KV/Range","request content":"key:\"/registry/pods/a/b\" "}` + "\n"
+	var events []int
+	e := engine.Engine{Mode: engine.Finite, MaxBytes: 1 << 20, Warn: func(w engine.Warning) { t.Log(w) }}
+	e.Trace = func(trace *spans.Trace) {
+		if text(trace.Root, spans.KeyEtcdKey) == "/registry/health" {
+			events = append(events, len(trace.Root.Events))
+		}
+	}
+	stream := e.Open(engine.Options{})
+	fmt.Fprint(stream, first)
+	for i := range 2000 {
+		began := time.Date(2026, 3, 10, 9, 0, 10+i, 0, time.UTC)
+		fmt.Fprintf(stream, later, began.Add(time.Second).Format(time.RFC3339), began.Format(time.RFC3339))
+	}
+	stream.End()
+	e.Close()
+	equal(t, fmt.Sprint(events), "[1]")
+}
