@@ -33,7 +33,6 @@ func convert(c *cli.Context) error {
 	}
 	defer out.discard()
 
-	tuneGC(favourSpeed)
 	written := 0
 	err = exporter.WriteJSON(out, func(yield func(*spans.Trace, error) bool) {
 		for t := range r.traces() {

@@ -64,7 +64,7 @@ func runFollow(c *cli.Context) error {
 		defer config.Metrics.Serve(listener, config.Log)()
 		config.Log.Info("listening", "address", listener.Addr().String())
 	}
-	tuneGC(favourMemory)
+	favourMemory()
 	return follow.Run(c.Context, config)
 }
 

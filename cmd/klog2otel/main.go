@@ -27,6 +27,7 @@ var version string
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop) // a second signal kills
+	paceGC()
 	os.Exit(run(ctx, nameAsInvoked(newApp(), os.Args[0]), os.Args[1:], os.Stdin, os.Stdout, os.Stderr))
 }
 
@@ -96,19 +97,6 @@ func newApp() *cli.App {
 		command.Action = withRedaction(command.Action)
 	}
 	return app
-}
-
-// How far the heap grows between collections, in percent.
-const (
-	favourMemory = 50 // where a receiver or a log sets the pace
-	favourSpeed  = 100
-)
-
-// tuneGC gives way to a GOGC that the user has set.
-func tuneGC(percent int) {
-	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(percent)
-	}
 }
 
 func buildVersion() string {

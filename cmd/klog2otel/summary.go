@@ -61,7 +61,6 @@ func summary(c *cli.Context) error {
 	}
 	defer r.Close()
 
-	tuneGC(favourSpeed)
 	r.NoIDs = true
 	found := r.collectFindings()
 	traffic, g := r.collectLoad(limits)
