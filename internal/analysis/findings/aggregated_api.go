@@ -35,9 +35,8 @@ func aggregatedAPI(q *inquiry) {
 		}
 	}
 
-	starting := q.logged.of(evidence.ServerStarted).cover(startUp)
 	said := q.freeEvents(evidence.APIServiceUnavailable).where(func(b *events.Burst) bool {
-		return !starting.meets(timeOf(b)) && (b.Fault != evidence.Deadline || !troubled.meets(timeOf(b).widened(slack, 0)))
+		return !q.starting.meets(timeOf(b)) && (b.Fault != evidence.Deadline || !troubled.meets(timeOf(b).widened(slack, 0)))
 	})
 	for _, ofGroup := range said.split(servedGroup) {
 		for _, run := range ofGroup.runs(episodeGap) {

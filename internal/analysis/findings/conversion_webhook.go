@@ -14,8 +14,13 @@ import (
 // other stage that the figures leave out. So if the gets of one custom resource
 // lose their time inside the handler, and nothing else's do, it is the converter.
 func conversionWebhook(q *inquiry) {
+	amid := q.troubled()
 	for _, calls := range groupBy(q.free(conversion), resourceOf) {
 		for _, spell := range calls.spells(spellGap) {
+			// A converter may call the server too, and every watch calls the converter.
+			if spell.count(with(isRequest)) == 0 && amid.meets(spell.extent()) {
+				continue
+			}
 			q.add(claim{
 				kind: ConversionWebhook, culprit: nameIn(&q.resources, spell[0].resource), certainty: Shown, waits: spell,
 				tell: tellConversion,

@@ -22,7 +22,7 @@ func claimEchoes(q *inquiry) {
 	claims := slices.Clone(q.claims)
 	slices.SortStableFunc(claims, func(a, b *claim) int { return len(b.waits) - len(a.waits) })
 	for _, c := range claims {
-		if !c.isWide && (c.kind == Authentication || c.waits.atOnce() < seats) {
+		if !c.spreads() && (c.kind == Authentication || c.kind == EtcdFull || c.waits.atOnce() < seats) {
 			continue
 		}
 		times := c.times(spellGap)
@@ -40,21 +40,24 @@ func claimEchoes(q *inquiry) {
 		if len(c.events) == 0 && (len(c.waits) < several || len(echoes) > 20*len(c.waits)) {
 			continue
 		}
-		for _, w := range echoes {
-			w.claim = c.number
-		}
-		c.echoes = echoes
+		q.addEchoes(c, echoes)
 	}
 	// What is vague about a request goes with what is known about it.
 	for _, w := range q.waits {
 		if other := w.parts[0].claim + w.parts[1].claim; isVague(w) && other > 0 {
-			c := q.claims[other-1]
-			w.claim, c.echoes = other, append(c.echoes, w)
+			q.addEchoes(q.claims[other-1], waits{w})
 		}
 	}
 	for _, c := range q.claims {
 		slices.SortFunc(c.echoes, byArrival)
 	}
+}
+
+func (q *inquiry) addEchoes(c *claim, echoes waits) {
+	for _, w := range echoes {
+		w.claim = c.number
+	}
+	c.echoes = append(c.echoes, echoes...)
 }
 
 // isReleased reports whether a wait ended during a fault or just after it.

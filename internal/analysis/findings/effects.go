@@ -1,7 +1,6 @@
 package findings
 
 import (
-	"net/http"
 	"path"
 	"slices"
 	"time"
@@ -78,7 +77,7 @@ func (q *inquiry) effectsOf(c *claim, logged bursts) (effects []Prose) {
 		if q.causeOf(w) == spans.Queue && !w.is(failed) {
 			queued++
 		}
-		if w.status == http.StatusTooManyRequests && w.isMain() {
+		if isRefused(w) && w.isMain() {
 			refused++
 		}
 		if w.is(failedLease) && w.isMain() {

@@ -3,6 +3,7 @@ package findings
 import (
 	"time"
 
+	"github.com/klog2otel/klog2otel/internal/analysis/events"
 	"github.com/klog2otel/klog2otel/internal/evidence"
 	"github.com/klog2otel/klog2otel/spans"
 )
@@ -12,31 +13,31 @@ import (
 // A slow fdatasync shows it. etcd logs that only from 1 s, but a leader sends its
 // heartbeats from the loop that syncs, so it is late with them again and again
 // while syncs are shorter. A slow network delays no sending. A leader that was
-// paused is late once, and one that is short of CPU because of heavy lists is
-// the only member to apply slowly.
+// paused is late once, and one that a client's load leaves short of CPU is the
+// only member to apply slowly.
 func etcdDisk(q *inquiry) {
 	mayBeEtcd, isEtcd := q.freeFor(spans.Etcd, spans.Unknown), q.freeFor(spans.Etcd)
-	applies := q.logged.of(evidence.SlowApply)
+	applies := q.logged.of(evidence.SlowApply).where(func(b *events.Burst) bool { return b.Longest >= evidence.Slow })
 	for _, logged := range q.freeEvents(evidence.SlowFdatasync, evidence.LateHeartbeat).runs(episodeGap) {
 		syncs, certainty := logged.of(evidence.SlowFdatasync), Shown
 		if len(syncs) == 0 {
 			certainty = Likely
 		}
-		// A heartbeat that was late once, long before or after, is another matter.
 		var kept bursts
 		for _, run := range logged.runs(3 * spellGap) {
-			isLoad := len(applies.during(run.extent()).values(bySource)) < 2 && q.hasHeavyLists(run.extent())
-			if len(run.of(evidence.SlowFdatasync)) > 0 || !isLoad && (run.occasions() >= several || len(kept) == 0 &&
-				len(logged.runs(3*spellGap)) >= several) || !isLoad && len(kept) > 0 && isShort(run) {
+			isLoad := len(applies.during(run.extent()).values(bySource)) < 2 && q.isUnderLoad(run.extent())
+			// Had a sync made a heartbeat 1 s late, etcd would have logged the sync.
+			isPause := run.longest() >= time.Second && run.occasions() < several
+			if len(run.of(evidence.SlowFdatasync)) > 0 || !isLoad && !isPause {
 				kept = append(kept, run...)
 			}
 		}
-		if len(kept) == 0 {
+		if len(syncs) == 0 && kept.occasions() < several {
 			continue
 		}
 		times := coverOf(kept.cover(slack), spellGap)
 		isBlind := !q.seesAllRequests(kept.extent())
-		if !isBlind && len(q.during(times, mayBeEtcd)) == 0 {
+		if !isBlind && (len(q.during(times, mayBeEtcd)) == 0 || len(syncs) == 0 && len(q.during(times, isEtcd)) < several) {
 			continue
 		}
 		q.add(claim{
@@ -45,9 +46,6 @@ func etcdDisk(q *inquiry) {
 		})
 	}
 }
-
-// isShort reports whether heartbeats were late by less than a sync that etcd would have logged.
-func isShort(heartbeats bursts) bool { return heartbeats.longest() < time.Second }
 
 func (q *inquiry) tellDisk(c *claim) (summary, next Prose) {
 	const check = "Check etcd_disk_wal_fsync_duration_seconds, whose p99 should be under 10ms, " +

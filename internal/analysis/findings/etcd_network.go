@@ -1,6 +1,7 @@
 package findings
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -36,7 +37,11 @@ func etcdNetwork(q *inquiry) {
 	}
 }
 
-const leastReads = 8
+const (
+	leastReads = 8
+	// moment is how long it takes to answer the requests that one sync held up.
+	moment = 20 * time.Millisecond
+)
 
 // readsIn returns the waits that were one trip to etcd, and needed no disk.
 func readsIn(ws waits) waits {
@@ -45,8 +50,7 @@ func readsIn(ws waits) waits {
 
 // areLetGoTogether reports whether waits that began apart often ended at one moment.
 func areLetGoTogether(ws waits) bool {
-	const moment = 20 * time.Millisecond
-	ws = slices.SortedFunc(slices.Values(ws), func(a, b wait) int { return int(a.to - b.to) })
+	ws = byEnd(ws)
 	together := 0
 	for i := 1; i < len(ws); i++ {
 		if ws[i].end().Sub(ws[i-1].end()) <= moment && (ws[i].took()-ws[i-1].took()).Abs() > ws[i].took()/10+moment {
@@ -56,17 +60,27 @@ func areLetGoTogether(ws waits) bool {
 	return 4*together > len(ws)
 }
 
-// areDelayedAlike reports whether most waits were as long as the one before, which
-// they overlapped. Clients that wait for each answer also see a slow disk as steady.
+// areDelayedAlike reports whether most waits were as long as one that ended a
+// little earlier. Those that ended together prove nothing.
 func areDelayedAlike(reads waits) bool {
-	alike := 0
-	for i := 1; i < len(reads); i++ {
-		a, b := reads[i-1], reads[i]
-		if apart := b.start().Sub(a.start()); (a.took()-b.took()).Abs() <= min(a.took()/20, apart/2) && b.from < a.to {
-			alike++
+	if len(reads) < leastReads {
+		return false
+	}
+	reads = byEnd(reads)
+	last, pairs, alike := reads[0], 0, 0
+	for _, w := range reads[1:] {
+		if apart := w.end().Sub(last.end()); apart >= moment {
+			if apart < w.took() && (w.took()-last.took()).Abs() <= min(w.took()/20, apart/2) {
+				alike++
+			}
+			last, pairs = w, pairs+1
 		}
 	}
-	return len(reads) >= leastReads && 2*alike > len(reads)
+	return alike >= leastReads && 2*alike > pairs
+}
+
+func byEnd(ws waits) waits {
+	return slices.SortedStableFunc(slices.Values(ws), func(a, b wait) int { return cmp.Compare(a.to, b.to) })
 }
 
 func tellNetwork(isWatched bool) func(*claim) (summary, next Prose) {

@@ -12,14 +12,17 @@ import (
 // etcdSlow takes the waits for etcd that no other rule could explain.
 //
 // A disk is slow before and after it is slow enough to be logged, so what runs
-// into a slow disk's time without a pause is that disk's too. And a member that
+// into a slow disk's time is that disk's too, as are etcd's own slow writes within
+// a minute of it. And a member that
 // is back has a backlog, so what began as an outage ended is that outage's.
 func etcdSlow(q *inquiry) {
 	disk, down, troubled := q.troubledBy(EtcdDisk), q.troubledBy(EtcdDown), q.troubled()
+	slowWrites := q.logged.of(evidence.SlowApply, evidence.SlowReadIndex).cover(0)
 	said := q.logged.where(func(b *events.Burst) bool {
 		switch b.Kind {
 		case evidence.SlowRead, evidence.SlowApply:
-			return b.Longest >= evidence.Slow && !troubled.meets(timeOf(b))
+			return b.Longest >= evidence.Slow && !troubled.meets(timeOf(b)) &&
+				!disk.meets(timeOf(b).widened(episodeGap, episodeGap))
 		case evidence.SlowSQL, evidence.ReadIndexTimeout, evidence.EtcdError, evidence.EtcdCallFailed:
 			isEtcds := b.Fault == evidence.EtcdTimeout || b.Fault == evidence.Deadline && b.Kind == evidence.EtcdCallFailed
 			return !q.taken[b] && (isEtcds || b.Reporter != evidence.APIServer) && !troubled.meets(timeOf(b).widened(slack, 0))
@@ -27,9 +30,11 @@ func etcdSlow(q *inquiry) {
 		return false
 	})
 	for _, spell := range q.free(spans.Etcd).spells(spellGap) {
-		if disk.meets(spell.extent().widened(spellGap, spellGap)) {
+		during := spell.extent()
+		if disk.meets(during.widened(spellGap, spellGap)) ||
+			disk.meets(during.widened(episodeGap, episodeGap)) && slowWrites.meets(during) {
 			q.add(claim{kind: EtcdDisk, certainty: Likely, waits: spell, isWide: true, tell: q.tellDisk})
-		} else if down.share(spell.extent()) >= 0.5 {
+		} else if down.share(during) >= 0.5 {
 			q.add(claim{kind: EtcdDown, certainty: Likely, waits: spell, isWide: true, tell: q.tellDown})
 		} else {
 			q.add(claim{kind: Etcd, certainty: Shown, waits: spell, isWide: true, tell: q.tellEtcd})

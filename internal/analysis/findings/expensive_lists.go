@@ -39,17 +39,9 @@ func expensiveLists(q *inquiry) {
 
 type heavyLists struct {
 	lists  waits
+	during interval
 	change change
 	rose   bool
-}
-
-func (q *inquiry) hasHeavyLists(during interval) bool {
-	for _, heavy := range q.heavyLists() {
-		if heavy.lists.extent().meets(during) {
-			return true
-		}
-	}
-	return false
 }
 
 // heavyLists looks at claimed waits too, so it gives every rule the same answer.
@@ -63,8 +55,9 @@ func (q *inquiry) heavyLists() []heavyLists {
 		return w.is(isList) && w.isMain() && !w.is(isProxied|isQuick) && !isElsewhere(w)
 	})
 	for _, ofSender := range groupBy(lists, senderOf) {
+		repeats := ofSender.cover(spellGap)
 		for _, spell := range ofSender.spells(spellGap) {
-			if heavy, is := q.weigh(spell); is {
+			if heavy, is := q.weigh(spell, repeats); is {
 				q.heavy = append(q.heavy, heavy)
 			}
 		}
@@ -72,30 +65,44 @@ func (q *inquiry) heavyLists() []heavyLists {
 	return q.heavy
 }
 
-func (q *inquiry) weigh(lists waits) (heavy heavyLists, isHeavy bool) {
-	const crowd, costly = 3, 100 * time.Millisecond
-	if len(lists) < 2*several || lists.atOnce() < crowd || lists.median(wait.served) < costly {
+// severalAtOnce is for the average number of requests that were going on.
+const severalAtOnce = float64(several)
+
+func (q *inquiry) weigh(lists waits, repeats cover) (heavy heavyLists, isHeavy bool) {
+	const costly = 100 * time.Millisecond
+	if len(lists) < 2*several || lists.atOnce() < severalAtOnce || lists.median(wait.served) < costly {
 		return heavy, false
 	}
 	// Lists of one custom resource that wait on its converter look the same.
 	if lists.most(with(isCustom)) && lists.most(q.waitingFor(spans.Unknown)) {
 		return heavy, false
 	}
-	heavy.lists = lists
-	others := q.during(lists.cover(0), func(w wait) bool {
-		return w.is(isRequest) && w.isMain() && !w.is(isQuick) && !(w.is(isList) && w.client == lists[0].client)
-	})
-	isOwnWork := lists.most(q.waitingFor(spans.Response, spans.CPU)) || lists.most(with(isBulky))
-	standsOut := lists.median(wait.served) >= max(evidence.Slow, 3*others.median(wait.served))
-
-	var known bool
-	if heavy.change, known = q.changeOf(q.sender(lists[0]), lists.extent(), 2, unlimitedLists); known {
-		heavy.rose = heavy.change.during > 0 && heavy.change.isRise()
+	during, sender := lists.extent(), q.sender(lists[0])
+	heavy.lists, heavy.during = lists, during
+	var hasCalm bool
+	if heavy.change, hasCalm = q.changeOf(sender, during, repeats, 2, unlimitedLists); hasCalm && heavy.change.isRise() {
+		usage, _ := q.load.Between(during.start(), during.end())
+		own := usageOf(usage, sender)
+		heavy.rose = 2*int(own.Lists) >= len(lists) && own.ListsHeld >= several*during.length()
 	}
-	// Before the handler, a slow authenticator holds up one client's lists alike.
-	return heavy, heavy.rose || isOwnWork || standsOut && !lists.most(func(w wait) bool {
-		return !w.is(isMeasured) && q.causeOf(w) == spans.Unknown
+
+	isWork := q.waitingFor(spans.Response, spans.CPU)
+	working := lists.where(func(w wait) bool {
+		return isWork(w) || w.is(isBulky) || w.parts[1].ms > 0 && isWork(wait{w.record, &w.parts[1]})
 	})
+	if heavy.rose || len(working) >= 2*several && working.atOnce() >= severalAtOnce {
+		return heavy, true
+	}
+
+	// Before the handler, a slow authenticator holds up one client's lists alike.
+	typical := lists.median(wait.served)
+	if hasCalm || typical < evidence.Slow || !lists.most(with(isMeasured|hasStorage)) {
+		return heavy, false
+	}
+	alike := q.during(lists.cover(0), func(w wait) bool {
+		return w.isMain() && w.is(isRequest) && !w.is(isList) && w.served() >= typical/3
+	})
+	return heavy, 2*len(alike) < len(lists)
 }
 
 func typicallyInAll(ws waits) Prose {

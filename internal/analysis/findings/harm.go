@@ -41,6 +41,8 @@ func (q *inquiry) matters(c *claim) bool {
 		return false
 	case len(c.events) > 0 && (late > 0 || n >= several):
 		return true
+	case late == 0 && ws.count(with(failed)) == 0 && q.isPassing(c, ws):
+		return false
 	case n >= many && slices.ContainsFunc(ws.spells(spellGap), func(spell waits) bool {
 		return len(spell) >= many && q.areCommon(spell)
 	}):
@@ -50,6 +52,13 @@ func (q *inquiry) matters(c *claim) bool {
 	default:
 		return (n >= several || n >= 2 && late > 0) && q.areCommon(ws) || ws.longest() >= patience
 	}
+}
+
+// isPassing reports whether waits, of which none was late, were only a moment's
+// or a starting server's.
+func (q *inquiry) isPassing(c *claim, ws waits) bool {
+	during := ws.extent()
+	return during.length() < spellGap || (c.kind == Etcd || c.kind == Unknown) && q.starting.share(during) == 1
 }
 
 // isLate goes by upstream's objective for a request about one object.

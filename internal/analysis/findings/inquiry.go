@@ -16,7 +16,7 @@ var rules = []func(*inquiry){
 	serverStarved,
 	etcdFull, etcdDefrag, etcdDisk, etcdDown, etcdElection,
 	writeConflicts, expensiveLists, requestFlood,
-	etcdNetwork, etcdSlow,
+	manyStages, etcdNetwork, etcdSlow,
 	webhookDown, webhookSlow, conversionWebhook, authentication, authorization, aggregatedAPI, slowClient,
 	claimEchoes, unknown,
 }
@@ -42,8 +42,10 @@ type inquiry struct {
 	logged, told bursts
 	all          []events.Burst // which logged points into
 	taken        map[*events.Burst]bool
+	starting     cover // the times around a server's start
 	claims       []*claim
 	heavy        []heavyLists // once worked out
+	flooding     []flood      // likewise
 }
 
 // A claim is a rule's account of some waits and events.
@@ -56,7 +58,7 @@ type claim struct {
 
 	waits  waits
 	events bursts
-	// isWide says that the fault can slow any request, and so has echoes of every sort.
+	// isWide says that the fault can harm any request, and so has effects of every sort.
 	isWide bool
 	// isProven says that the events are a finding, even if no request is known to have waited.
 	isProven bool
@@ -76,13 +78,13 @@ func newInquiry(c *Collector, zone *time.Location) *inquiry {
 		waits: make(waits, 0, c.chosen+c.unchosen), taken: map[*events.Burst]bool{},
 	}
 	// A server that has just started refuses what its caches cannot answer yet.
-	starting := q.logged.of(evidence.ServerStarted).cover(startUp)
+	q.starting = q.logged.of(evidence.ServerStarted).cover(startUp)
 	for _, chunk := range c.records {
 		for i := range chunk {
 			r := &chunk[i]
 			for k := range r.parts {
 				p := &r.parts[k]
-				if p.claim = 0; p.ms > 0 && !(r.is(isQuick) && r.status != 500 && starting.meets(r.interval)) {
+				if p.claim = 0; p.ms > 0 && !(r.is(isQuick) && r.status != 500 && q.starting.meets(r.interval)) {
 					q.waits = append(q.waits, wait{r, p})
 				}
 			}
@@ -162,12 +164,15 @@ func (q *inquiry) freeEvents(kinds ...evidence.Kind) bursts {
 func (q *inquiry) troubled() cover {
 	var times []interval
 	for _, c := range q.claims {
-		if c.isWide && (len(c.waits) >= several || c.isProven || len(c.events) > 0) {
+		if c.spreads() && (len(c.waits) >= several || c.isProven || len(c.events) > 0) {
 			times = append(times, c.times(spellGap)...)
 		}
 	}
 	return coverOf(times, 0)
 }
+
+// spreads reports whether the fault makes any request slow. A full database only fails them.
+func (c *claim) spreads() bool { return c.isWide && c.kind != EtcdFull }
 
 // times returns when the claim's waits and events were, less pauses longer than gap.
 func (c *claim) times(gap time.Duration) cover {

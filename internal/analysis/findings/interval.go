@@ -78,3 +78,17 @@ func (c cover) share(i interval) float64 {
 
 // extent is for a cover that is not empty.
 func (c cover) extent() interval { return interval{c[0].from, c[len(c)-1].to} }
+
+// gapsIn returns the parts of an interval that lie more than a margin from the cover.
+func (c cover) gapsIn(i interval, margin time.Duration) (gaps cover) {
+	for _, part := range c.touching(i) {
+		if part = part.widened(margin, margin); part.from > i.from {
+			gaps = append(gaps, interval{i.from, part.from})
+		}
+		i.from = max(i.from, part.to)
+	}
+	if i.from < i.to {
+		gaps = append(gaps, i)
+	}
+	return gaps
+}

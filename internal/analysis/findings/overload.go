@@ -14,15 +14,28 @@ import (
 // for most of that time. Waits for etcd are the load's unless they show a slow link.
 func (q *inquiry) overloaded(load waits, isOwn func(wait) bool) waits {
 	times := load.cover(spellGap)
-	all := q.during(times, wait.isFree)
-	isVague, isEtcd := q.waitingFor(vague...), q.waitingFor(spans.Etcd)
+	flooding := map[uint32]bool{} // such a client is another fault
+	for _, f := range q.floods() {
+		if sender := senderOf(f.spell[0]); sender != senderOf(load[0]) && times.meets(f.during) {
+			flooding[sender] = true
+		}
+	}
+	all := q.during(times, func(w wait) bool { return w.isFree() && (isOwn(w) || !flooding[senderOf(w)]) })
+	isVague, isEtcd, isUnknown := q.waitingFor(vague...), q.waitingFor(spans.Etcd), q.waitingFor(spans.Unknown)
+	mayBeConverter := func(w wait) bool { return isUnknown(w) && w.is(isCustom) && w.is(isMeasured) && w.is(isGet) }
+	thing := func(w wait) uint64 {
+		if mayBeConverter(w) {
+			return 1<<32 | uint64(w.resource)
+		}
+		return uint64(w.cause)<<16 | uint64(w.subject)
+	}
 
 	var explained waits
-	for _, group := range groupBy(all, func(w wait) uint32 { return uint32(w.cause)<<16 | uint32(w.subject) }) {
+	for _, group := range groupBy(all, thing) {
 		others := group.where(func(w wait) bool { return !isOwn(w) && w.took() >= evidence.Slow })
 		isApart := false
 		switch {
-		case isVague(group[0]) || len(others) < several:
+		case isVague(group[0]) && !mayBeConverter(group[0]) || len(others) < several:
 		case isEtcd(group[0]):
 			isApart = areDelayedAlike(readsIn(others))
 		default:
@@ -35,4 +48,10 @@ func (q *inquiry) overloaded(load waits, isOwn func(wait) bool) waits {
 	}
 	slices.SortFunc(explained, byArrival)
 	return explained
+}
+
+// isUnderLoad reports whether a client's lists or its flood were going on at a time.
+func (q *inquiry) isUnderLoad(during interval) bool {
+	return slices.ContainsFunc(q.heavyLists(), func(heavy heavyLists) bool { return heavy.during.meets(during) }) ||
+		slices.ContainsFunc(q.floods(), func(f flood) bool { return f.during.meets(during) })
 }

@@ -26,6 +26,8 @@ type record struct {
 	line     int32
 	// admitted is the milliseconds known to have gone by before the handler.
 	admitted int32
+	// calling is the milliseconds known to have gone on etcd and webhooks.
+	calling int32
 	// object is a hash of the path that an update or a patch wrote to, or 0.
 	object uint32
 	// parts has the main cause, and a second if that was slow by itself.
@@ -228,7 +230,10 @@ func (c *Collector) divide(r *record, t *spans.Trace) {
 		case spans.Queue, spans.Authentication, spans.Authorization:
 			r.admitted += milliseconds(share.Duration)
 		case spans.Etcd, spans.Cache:
+			r.calling += milliseconds(share.Duration)
 			r.set(hasStorage, true)
+		case spans.Webhook:
+			r.calling += milliseconds(share.Duration)
 		}
 		if n == len(r.parts) || n > 0 && (share.Duration < evidence.Slow || share.Cause == spans.Unknown) {
 			continue

@@ -19,40 +19,70 @@ const crowd = 16
 // usually does. Where the logs have no calm time, its requests must have been
 // quick once they were let in, and it must have sent most of all that was sent.
 func requestFlood(q *inquiry) {
-	isStall := q.waitingFor(spans.Etcd, spans.Webhook, webhooks, conversion, spans.Authorization)
-	stalled := q.waits.where(func(w wait) bool { return isStall(w) && w.took() >= evidence.Slow }).cover(0)
-	isQueued, troubled := q.waitingFor(spans.Queue), q.troubled()
-
-	mayBeQueued := q.freeFor(spans.Queue, spans.Unknown, spans.Webhook, webhooks, spans.Etcd)
-	candidates := q.waits.where(func(w wait) bool { return w.is(isRequest) && w.isMain() && mayBeQueued(w) })
-	for _, ofSender := range groupBy(candidates, senderOf) {
-		for _, spell := range ofSender.spells(spellGap) {
-			refused := spell.count(func(w wait) bool { return w.status == http.StatusTooManyRequests })
-			if len(spell) < crowd || refused < crowd && spell.atOnce() < crowd {
-				continue
-			}
-			during, far, counted := spell.extent(), len(calmTimes)-1, allRequests
-			isStalled := stalled.share(during) >= 0.5 || troubled.share(during) >= 0.5
-			if isStalled {
-				far, counted = 1, acceptedRequests
-			}
-			change, known := q.changeOf(q.sender(spell[0]), during, far, counted)
-			if known && change.isRise() || !known && !isStalled && change.share >= 2.0/3 && spell.most(isQueued) {
-				q.claimFlood(q.sender(spell[0]), spell, change, known)
-			}
+	for _, f := range q.floods() {
+		// Its requests may be heavy lists, or may have fought over one object.
+		if f.spell.most(func(w wait) bool { return w.isFree() || q.claims[w.claim-1].culprit == "" }) {
+			q.claimFlood(q.sender(f.spell[0]), f.spell, f.change, f.rose)
 		}
 	}
 
 	// A client whose own requests stay quick can still take the others' seats.
+	isHeld := q.waitingFor(spans.Etcd, spans.Webhook, webhooks, conversion, spans.Authorization, spans.Aggregated)
+	held := q.waits.where(func(w wait) bool { return isHeld(w) && w.took() >= evidence.Slow }).cover(0)
+	troubled := q.troubled()
 	for _, spell := range q.free(spans.Queue).spells(spellGap) {
 		during := spell.extent()
-		if len(spell) >= crowd && stalled.share(during) < 0.5 && troubled.share(during) < 0.5 {
+		if len(spell) >= crowd && held.share(during) < 0.5 && troubled.share(during) < 0.5 {
 			if sender, change, found := q.riser(during); found {
 				q.claimFlood(sender, spell, change, true)
 			}
 		}
 	}
 }
+
+type flood struct {
+	spell  waits // of one sender
+	during interval
+	change change
+	rose   bool
+}
+
+// floods looks at claimed waits too, so it gives every rule the same answer.
+func (q *inquiry) floods() []flood {
+	if q.flooding != nil {
+		return q.flooding
+	}
+	q.flooding = []flood{}
+	isEtcd := q.waitingFor(spans.Etcd)
+	etcdStalled := q.waits.where(func(w wait) bool { return isEtcd(w) && w.took() >= evidence.Slow }).cover(0)
+	mayBeQueued := q.waitingFor(spans.Queue, spans.Unknown, spans.Webhook, webhooks, spans.Etcd)
+	candidates := q.waits.where(func(w wait) bool { return w.is(isRequest) && w.isMain() && mayBeQueued(w) })
+	for _, ofSender := range groupBy(candidates, senderOf) {
+		var repeats cover
+		var crowds []waits
+		for _, spell := range ofSender.spells(spellGap) {
+			if spell.count(isRefused) >= crowd || len(spell) >= crowd && spell.atOnce() >= crowd {
+				crowds, repeats = append(crowds, spell), append(repeats, spell.extent())
+			}
+		}
+		for _, spell := range crowds {
+			during, far, counted := spell.extent(), len(calmTimes)-1, allRequests
+			isStalled := etcdStalled.share(during) >= 0.5 ||
+				spell.where(func(w wait) bool { return !isRefused(w) }).median(wait.held) >= evidence.Slow
+			if isStalled {
+				far, counted = 1, acceptedRequests
+			}
+			change, hasCalm := q.changeOf(q.sender(spell[0]), during, repeats, far, counted)
+			isQueue := spell.most(q.waitingFor(spans.Queue)) || spell.count(isRefused) >= crowd
+			if hasCalm && change.isRise() && change.during > 0 || !hasCalm && !isStalled && change.share >= 2.0/3 && isQueue {
+				q.flooding = append(q.flooding, flood{spell, during, change, hasCalm})
+			}
+		}
+	}
+	return q.flooding
+}
+
+func isRefused(w wait) bool { return w.status == http.StatusTooManyRequests }
 
 func (q *inquiry) claimFlood(sender load.Sender, spell waits, change change, rose bool) {
 	isOwn := func(w wait) bool { return q.sender(w) == sender }
@@ -74,12 +104,20 @@ func (q *inquiry) claimFlood(sender load.Sender, spell waits, change change, ros
 	})
 }
 
-// mayBeFlood reports whether waits are one client's crowd, in logs that cannot
-// say if it is more than usual. Then the crowd may be what made them slow.
-func (q *inquiry) mayBeFlood(ws waits) bool {
-	own := groupBy(ws, clientOf)[0]
-	return 10*len(own) >= 9*len(ws) && own.atOnce() >= crowd/2 && own.median(wait.took) < 2*time.Second &&
-		!q.seesAllRequests(ws.extent()) && mostAtOnce(own) >= crowd
+// mayBeFlood reports whether calls to a webhook are one client's, and may be slow
+// only because that client sent so many. With no account of all traffic, calls
+// that are barely over the threshold are just the tail of a crowd that is unseen.
+func (q *inquiry) mayBeFlood(calls waits) bool {
+	own := groupBy(calls, clientOf)[0]
+	typical, peak := own.median(wait.took), mostAtOnce(own)
+	switch {
+	case 10*len(own) < 9*len(calls):
+		return false
+	case q.seesAllRequests(calls.extent()):
+		return peak >= crowd && typical < evidence.Slow
+	}
+	return peak >= crowd && typical < 2*time.Second || typical < evidence.Slow*5/4 ||
+		peak >= crowd/4 && typical < time.Second && own.extent().length() < spellGap
 }
 
 // mostAtOnce returns the most waits that were going on when one began.

@@ -60,12 +60,14 @@ func rate(perSecond float64) Prose {
 
 // calmTimes are how far from some trouble to look for the usual rates, the
 // nearest first. Load that grows slowly has risen long before a request is slow.
-var calmTimes = [...]time.Duration{spellGap, time.Minute, 5 * time.Minute, 30 * time.Minute}
+var calmTimes = [...]time.Duration{slack, time.Minute, 5 * time.Minute, 30 * time.Minute}
 
 // changeOf compares what a sender did with the least that it did before the
-// trouble, or else after it. It looks so many of calmTimes away, and reports
-// whether the logs have such a time at all.
-func (q *inquiry) changeOf(s load.Sender, trouble interval, far int, of func(load.Usage) int32) (c change, known bool) {
+// trouble, or else after it. It looks so many of calmTimes away, passes over the
+// trouble's repeats, and reports whether the logs have such a time at all.
+func (q *inquiry) changeOf(
+	s load.Sender, trouble interval, repeats cover, far int, of func(load.Usage) int32,
+) (c change, known bool) {
 	usage, covered := q.load.Between(trouble.start(), trouble.end())
 	if covered == 0 {
 		return c, false
@@ -85,10 +87,13 @@ func (q *inquiry) changeOf(s load.Sender, trouble interval, far int, of func(loa
 			if side > 0 {
 				calm = interval{trouble.to + near, trouble.to + away}
 			}
-			if usage, covered := q.load.Between(calm.start(), calm.end()); covered >= 2*time.Second {
-				if usual := float64(of(usageOf(usage, s))) / covered.Seconds(); !known || usual < c.usual {
-					c.usual, known = usual, true
-				}
+			var sent, seconds float64
+			for _, part := range repeats.gapsIn(calm, step) {
+				usage, covered := q.load.Between(part.start(), part.end())
+				sent, seconds = sent+float64(of(usageOf(usage, s))), seconds+covered.Seconds()
+			}
+			if seconds >= 2 && (!known || sent/seconds < c.usual) {
+				c.usual, known = sent/seconds, true
 			}
 		}
 		if known {
@@ -125,7 +130,7 @@ func (q *inquiry) riser(trouble interval) (sender load.Sender, c change, found b
 			sender = s
 		}
 	}
-	c, known := q.changeOf(sender, trouble, 1, acceptedRequests)
+	c, known := q.changeOf(sender, trouble, nil, 1, acceptedRequests)
 	const busy = 10 // a second
 	return sender, c, known && nameOf(sender) != "" && c.isRise() && c.share >= 0.5 && c.during >= busy
 }

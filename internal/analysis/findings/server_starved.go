@@ -35,7 +35,7 @@ func serverStarved(q *inquiry) {
 				during := pauses.extent()
 				caught := ofServer.waits.where(func(w wait) bool { return pauses.share(w.interval) >= 0.4 })
 				if q.showsStarvation(pauses, caught, stalls.meets(during)) && !q.isSwamped(during, caught) {
-					q.claimStarvation(pauses, ofServer.sources)
+					q.claimStarvation(pauses, spell.extent(), ofServer.sources)
 				}
 			}
 		}
@@ -106,17 +106,17 @@ func runsOf(pauses cover) (runs []cover) {
 
 func (q *inquiry) showsStarvation(pauses cover, caught waits, etcdStalled bool) bool {
 	during := pauses.extent()
-	if len(caught) < 2*several || pauses.share(during) < 0.5 {
+	// Sparse requests leave a gap after each one, by chance.
+	if len(caught) < several*max(2, len(pauses)) || pauses.share(during) < 0.5 {
 		return false
 	}
-	stages := q.stagesIn(pauses, caught)
+	slowStages := q.stagesIn(pauses, caught)
 	if !q.seesAllRequests(during) {
-		// Slow requests alone leave gaps by chance, so they must come in bunches.
-		return stages >= several && len(caught) >= several*len(pauses) && arriveInBunches(pauses, caught)
+		return slowStages >= several && arriveInBunches(pauses, caught)
 	}
 	usual := q.usualRate(during)
 	missing := usual * pauses.share(during) * during.length().Seconds() / float64(len(pauses))
-	if stages >= several {
+	if slowStages >= several {
 		return missing >= several || arriveInBunches(pauses, caught)
 	}
 	// With no figures, it takes many clients that fall silent together, again and again.
@@ -132,22 +132,21 @@ func (q *inquiry) isSwamped(during interval, caught waits) bool {
 	if _, _, rose := q.riser(during); rose {
 		return true
 	}
-	return during.length() < spellGap && 3*len(groupBy(caught, clientOf)[0]) > 2*len(caught) ||
-		slices.ContainsFunc(q.heavyLists(), func(heavy heavyLists) bool { return heavy.rose && heavy.lists.extent().meets(during) })
+	isBrief := during.length() < spellGap || !q.seesAllRequests(during)
+	return isBrief && 3*len(groupBy(caught, clientOf)[0]) > 2*len(caught) ||
+		slices.ContainsFunc(q.heavyLists(), func(heavy heavyLists) bool {
+			return heavy.during.meets(during) && (heavy.rose || heavy.lists.atOnce() >= caught.atOnce()/2)
+		})
 }
 
 // stagesIn returns the most unrelated stages that were slow during one pause.
 func (q *inquiry) stagesIn(pauses cover, caught waits) (most int) {
-	stages := [...]func(wait) bool{
-		q.waitingFor(spans.Etcd, spans.Cache), q.waitingFor(spans.Webhook, webhooks, conversion),
-		q.waitingFor(spans.RequestBody), q.waitingFor(spans.Response, spans.CPU), q.waitingFor(spans.Authentication),
-		q.waitingFor(spans.Authorization), q.waitingFor(spans.Aggregated),
-	}
+	stageOf := q.stageOf()
 	seen := map[int64]uint{}
 	for _, w := range caught {
-		stage := slices.IndexFunc(stages[:], func(holds func(wait) bool) bool { return holds(w) })
+		stage := stageOf(w)
 		for _, pause := range pauses.touching(w.interval) {
-			if stage >= 0 && w.holds(pause) {
+			if stage >= 0 && w.holds(pause) && w.took() >= pause.length() {
 				seen[pause.from] |= 1 << stage
 				most = max(most, bits.OnesCount(seen[pause.from]))
 			}
@@ -174,9 +173,15 @@ func (q *inquiry) usualRate(during interval) float64 {
 	return requests / max(covered.Seconds(), 1)
 }
 
-func (q *inquiry) claimStarvation(pauses cover, sources []uint16) {
+const checkHost = "Look at the server's host, not at etcd or the webhooks: CPU limits " +
+	"(container_cpu_cfs_throttled_seconds_total), steal time, and swapping or memory pressure."
+
+func (q *inquiry) claimStarvation(pauses cover, spell interval, sources []uint16) {
+	// The backlog is served just after, and is the rest of the spell if the pauses are most of it.
 	during := pauses.extent()
-	// The backlog is served just after.
+	if during.length() > spell.length()/2 {
+		during = spell
+	}
 	caught := q.during(cover{during.widened(0, slack)}, func(w wait) bool {
 		return w.isFree() && (slices.Contains(sources, w.server) || !w.is(isRequest))
 	})
@@ -192,8 +197,7 @@ func (q *inquiry) claimStarvation(pauses cover, sources []uint16) {
 		tell: func(*claim) (summary, next Prose) {
 			return say("The API server's own process stood still: %s, for up to %s, no request arrived or ended, "+
 					"and requests lost that time in whatever stage they were in.", times(len(pauses)), words.Duration(longest)),
-				"Look at the server's host, not at etcd or the webhooks: CPU limits " +
-					"(container_cpu_cfs_throttled_seconds_total), steal time, and swapping or memory pressure."
+				checkHost
 		},
 	})
 }

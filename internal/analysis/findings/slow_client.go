@@ -26,6 +26,12 @@ func slowClient(q *inquiry) {
 				all.count(wait.isFree) > 2*len(own) {
 				continue
 			}
+			// Amid other trouble, it takes more than a response or two.
+			if troubled.meets(own.extent()) && len(q.during(cover{own.extent().widened(episodeGap, episodeGap)}, func(w wait) bool {
+				return w.cause == own[0].cause && w.client == own[0].client
+			})) < several {
+				continue
+			}
 			c := claim{kind: SlowClient, culprit: q.clientName(own[0]), certainty: Likely, waits: own}
 			c.tell = func(c *claim) (summary, next Prose) {
 				const harm = " Such a request keeps its seat, but the server was not at fault."

@@ -48,6 +48,8 @@ func (q *inquiry) tellUnknown(c *claim) (summary, next Prose) {
 	case spans.Queue:
 		return summary + " They waited for a seat, or were refused one.",
 			"See which priority level was full in apiserver_flowcontrol_current_inqueue_requests, and what held its seats."
+	case webhooks:
+		return summary + " They waited for a webhook: it was slow, or that client swamped it.", "Add " + blocks + "."
 	case spans.Webhook:
 		return summary + say(" About %.0f at once waited for %s: it was slow, or that client swamped it.",
 				main.atOnce(), quote(q.subjects.All[main[0].subject])),

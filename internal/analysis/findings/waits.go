@@ -24,6 +24,9 @@ func (w wait) took() time.Duration { return time.Duration(w.ms) * time.Milliseco
 // served is the request's time after it was let in.
 func (w wait) served() time.Duration { return w.length() - time.Duration(w.admitted)*time.Millisecond }
 
+// held is the request's time in calls to etcd and webhooks, for which it kept its seat.
+func (w wait) held() time.Duration { return time.Duration(w.calling) * time.Millisecond }
+
 func (w wait) isMain() bool { return w.part == &w.parts[0] }
 
 func (w wait) isFree() bool { return w.claim == 0 }

@@ -1,7 +1,9 @@
 package findings
 
 import (
+	"net/http"
 	"slices"
+	"time"
 
 	"github.com/klog2otel/klog2otel/internal/analysis/events"
 	"github.com/klog2otel/klog2otel/internal/evidence"
@@ -49,12 +51,11 @@ func webhookDown(q *inquiry) {
 			closed, unanswered := run.of(evidence.WebhookFailedClosed), run.withFault(evidence.Deadline)
 			isProven := run.occasions() >= least || len(closed) > len(closed.withFault(evidence.Deadline)) ||
 				run.withFault(evidence.Unreachable).count() >= many
-			var held waits
-			if isProven && len(run.withFault(evidence.Unreachable)) < len(run) {
-				held = q.during(run.cover(0), func(w wait) bool {
-					return isUntimed(w) && w.took() >= slack && (w.is(failedOpen) || len(closed) > 0 && w.is(failed))
-				})
-			}
+			isRefusal := len(run.withFault(evidence.Unreachable)) == len(run)
+			held := q.during(run.cover(slack/10), func(w wait) bool {
+				hasFailed := len(closed) > 0 && w.status == http.StatusInternalServerError && !w.is(isGet|isList)
+				return isProven && isUntimed(w) && (hasFailed || w.is(failedOpen) && w.took() >= time.Second && !isRefusal)
+			})
 			isSeen := slices.ContainsFunc(failedCalls, func(w wait) bool {
 				return q.subjects.All[w.subject] == name && w.meets(during.widened(slack, slack))
 			})

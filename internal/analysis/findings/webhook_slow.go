@@ -14,17 +14,21 @@ import (
 // Where the logs have no account of all traffic, a crowd of calls from one client
 // may be slow because of the crowd, and is left alone.
 func webhookSlow(q *inquiry) {
-	named := map[string]cover{}
 	for _, calls := range groupBy(q.free(spans.Webhook), subjectOf) {
 		name := nameIn(&q.subjects, calls[0].subject)
-		named[name] = calls.cover(spellGap)
-		for _, spell := range calls.spells(spellGap) {
-			if !q.mayBeFlood(spell) {
+		for _, episode := range calls.spells(episodeGap) {
+			if q.mayBeFlood(episode) {
+				continue
+			}
+			for _, spell := range episode.spells(spellGap) {
 				q.add(claim{kind: WebhookSlow, culprit: name, certainty: Shown, waits: spell, tell: q.tellWebhookSlow})
 			}
 		}
 	}
 	for _, spell := range q.free(webhooks).spells(spellGap) {
+		if q.mayBeFlood(q.during(cover{spell.extent().widened(spellGap, spellGap)}, q.freeFor(spans.Webhook, webhooks))) {
+			continue
+		}
 		c := claim{kind: WebhookSlow, certainty: Shown, waits: spell, tell: q.tellWebhookSlow}
 		if suspects := q.suspects(spell); len(suspects) == 1 {
 			c.culprit, c.certainty = suspects[0], Likely

@@ -28,7 +28,7 @@ func writeConflicts(q *inquiry) {
 			}
 			others := q.during(spell.cover(0), func(w wait) bool { return w.object != spell[0].object && w.is(isRequest) })
 			isAlone := others.count(func(w wait) bool { return !w.is(isGet|isList) && w.served() > 2*leastPause }) < len(retried)/4
-			change, known := q.changeOf(q.sender(retried[0]), spell.extent(), 1, acceptedRequests)
+			change, known := q.changeOf(q.sender(retried[0]), spell.extent(), nil, 1, acceptedRequests)
 			isCrowd := retried.atOnce() >= 2*rivals && (isAlone || known && change.isRise())
 
 			certainty := Likely
