@@ -50,7 +50,8 @@ func (q *inquiry) matters(c *claim) bool {
 	case c.kind == Unknown:
 		return (n >= many || late >= several || n >= 2 && ws.longest() >= patience) && q.areCommon(ws)
 	default:
-		return (n >= several || n >= 2 && late > 0) && q.areCommon(ws) || ws.longest() >= patience
+		return (n >= several || n >= 2 && late > 0) && q.areCommon(ws) ||
+			ws.longest() >= patience && c.certainty == Shown
 	}
 }
 

@@ -208,9 +208,9 @@ func groupOf(resource string) string {
 	return group
 }
 
-// wasBulky goes by the number of items or, failing that, by the audit log's figures.
+// wasBulky goes by the number of items, and by the audit log's figures.
 func wasBulky(root *spans.Span, serialize, write string) bool {
-	const manyItems = 10 * 500 // pages of client-go's own size
+	const manyItems = 4 * 500 // pages of client-go's own size
 	for _, step := range root.Children {
 		if step.Attribute("count").AsInt64() >= manyItems {
 			return true

@@ -13,42 +13,39 @@ func slowClient(q *inquiry) {
 	troubled := q.troubled()
 	transfers := q.waits.where(func(w wait) bool {
 		isBareList := isUnknown(w) && w.is(isList) && w.is(hasBlock) && w.is(isMeasured) && !w.is(isCustom|hasStorage)
-		return isTransfer(w) || isBareList && !troubled.meets(w.interval)
+		return w.is(isRequest) && (isTransfer(w) || isBareList && !troubled.meets(w.interval))
 	})
-	isBody := q.waitingFor(spans.RequestBody)
+	var apart waits
 	for _, spell := range transfers.spells(0) {
-		if distinct(spell, clientOf) >= several && spell.atOnce() >= several {
-			continue
+		if distinct(spell, clientOf) < several || spell.atOnce() < severalAtOnce {
+			apart = append(apart, spell...)
 		}
-		for _, own := range groupBy(spell, senderOf) {
-			// A client with a crowd of requests is late with some, as the server is.
-			if all := q.during(own.cover(0), func(w wait) bool { return w.client == own[0].client }); mostAtOnce(all) >= crowd &&
-				all.count(wait.isFree) > 2*len(own) {
-				continue
-			}
-			// Amid other trouble, it takes more than a response or two.
-			if troubled.meets(own.extent()) && len(q.during(cover{own.extent().widened(episodeGap, episodeGap)}, func(w wait) bool {
-				return w.cause == own[0].cause && w.client == own[0].client
-			})) < several {
-				continue
-			}
-			c := claim{kind: SlowClient, culprit: q.clientName(own[0]), certainty: Likely, waits: own}
-			c.tell = func(c *claim) (summary, next Prose) {
-				const harm = " Such a request keeps its seat, but the server was not at fault."
-				if c.waits.most(isBody) {
-					return say("%s sent its requests slowly: their bodies took %s.", who(c.culprit), typically(c.waits)) + harm,
-						"Check that client's CPU and its network to the API server."
-				}
-				return say("%s read its responses slowly: sending took %s.", who(c.culprit), typically(c.waits)) + harm,
-					"Check that client's CPU and its network to the API server. If its responses are large, " +
-						"have it list in pages, with limit."
-			}
+	}
+	for _, ofSender := range groupBy(apart, senderOf) {
+		for _, own := range ofSender.spells(episodeGap) {
+			c := claim{kind: SlowClient, culprit: q.clientName(own[0]), certainty: Likely, waits: own, tell: q.tellSlowClient}
 			if own.most(with(isBulky)) {
 				c.kind, c.tell = ExpensiveLists, q.tellBulkyLists
 			}
-			q.add(c)
+			// Amid other trouble, or a crowd of its own, any client is late with a few.
+			rest := q.during(own.cover(0), func(w wait) bool { return w.isFree() && w.client == own[0].client })
+			isAmid := len(own) < several && own.most(func(w wait) bool {
+				return troubled.share(w.interval) > 0.5
+			})
+			if c.culprit != "" && !isAmid && (mostAtOnce(rest) < crowd || len(rest) <= 2*len(own)) {
+				q.add(c)
+			}
 		}
 	}
+}
+
+func (q *inquiry) tellSlowClient(c *claim) (summary, next Prose) {
+	const check = "Check that client's CPU and its network to the API server."
+	if c.waits.most(q.waitingFor(spans.RequestBody)) {
+		return say("%s sent its requests slowly: their bodies took %s.", who(c.culprit), typically(c.waits)), check
+	}
+	return say("%s read its responses slowly: sending them took %s.", who(c.culprit), typically(c.waits)),
+		check + " If its responses are large, have it list in pages, with limit."
 }
 
 func (q *inquiry) tellBulkyLists(c *claim) (summary, next Prose) {
