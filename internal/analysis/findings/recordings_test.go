@@ -9,29 +9,17 @@ import (
 	"time"
 
 	"github.com/klog2otel/klog2otel/internal/analysis/findings"
-	"github.com/klog2otel/klog2otel/internal/evidence"
 	"github.com/klog2otel/klog2otel/internal/pipeline/batch"
 	"github.com/klog2otel/klog2otel/internal/pipeline/engine"
 	"github.com/klog2otel/klog2otel/internal/testing/testlog"
 )
 
-// read shows a collector the logs at some paths, moved in time.
-func read(t testing.TB, c *findings.Collector, by time.Duration, paths ...string) {
+// read shows a collector the logs at some paths.
+func read(t testing.TB, c *findings.Collector, paths ...string) {
 	t.Helper()
 	r := batch.Open(batch.Inputs{Paths: paths})
 	defer r.Close()
-	r.NoIDs, r.Observer = true, engine.Observer{
-		Event: func(e *evidence.Event) {
-			moved := *e
-			evidence.Item{Event: &moved}.Move(by)
-			c.AddEvent(&moved)
-		},
-		Traffic: func(traffic *evidence.Traffic) {
-			evidence.Item{Traffic: traffic}.Move(by)
-			c.AddTraffic(traffic)
-		},
-	}
-	r.Shift = by
+	r.NoIDs, r.Observer = true, engine.Observer{Event: c.AddEvent, Traffic: c.AddTraffic}
 	for trace := range r.Traces(t.Context()) {
 		c.AddTrace(trace, true)
 	}
@@ -43,7 +31,7 @@ func read(t testing.TB, c *findings.Collector, by time.Duration, paths ...string
 func diagnose(t testing.TB, paths ...string) []findings.Finding {
 	t.Helper()
 	var c findings.Collector
-	read(t, &c, 0, paths...)
+	read(t, &c, paths...)
 	return c.Diagnose(time.UTC).Findings
 }
 

@@ -66,15 +66,16 @@ func (q *inquiry) floods() []flood {
 			}
 		}
 		for _, spell := range crowds {
-			during, far, counted := spell.extent(), len(calmTimes)-1, allRequests
+			during, far, counted, least := spell.extent(), len(calmTimes)-1, allRequests, busy
 			isStalled := etcdStalled.share(during) >= 0.5 ||
 				spell.where(func(w wait) bool { return !isRefused(w) }).median(wait.held) >= evidence.Slow
-			if isStalled {
-				far, counted = 1, acceptedRequests
+			if isStalled { // which makes its victims try again
+				far, counted, least = 1, acceptedRequests, 2*busy
 			}
 			change, hasCalm := q.changeOf(q.sender(spell[0]), during, repeats, far, counted)
 			isQueue := spell.most(q.waitingFor(spans.Queue)) || spell.count(isRefused) >= crowd
-			if hasCalm && change.isRise() && change.during > 0 || !hasCalm && !isStalled && change.share >= 2.0/3 && isQueue {
+			isAlone := !isStalled && change.share >= 2.0/3 && isQueue
+			if change.during >= least && (hasCalm && change.isRise() || !hasCalm && isAlone) {
 				q.flooding = append(q.flooding, flood{spell, during, change, hasCalm})
 			}
 		}

@@ -41,6 +41,9 @@ type change struct {
 	during, usual, share float64
 }
 
+// busy is the requests a second from which a client can matter: twice client-go's default limit.
+const busy = 10.0
+
 // isRise is for a rate that has at least trebled.
 func (c change) isRise() bool { return c.during >= 3*c.usual }
 
@@ -131,7 +134,6 @@ func (q *inquiry) riser(trouble interval) (sender load.Sender, c change, found b
 		}
 	}
 	c, known := q.changeOf(sender, trouble, nil, 1, acceptedRequests)
-	const busy = 10 // a second
 	return sender, c, known && nameOf(sender) != "" && c.isRise() && c.share >= 0.5 && c.during >= busy
 }
 

@@ -2,8 +2,10 @@ package layout_test
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 
@@ -28,5 +30,21 @@ func TestRowsCoverTheWholeRequest(t *testing.T) {
 	}
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Error(diff)
+	}
+}
+
+func TestFiguresSplitTheTimeBeforeTheHandler(t *testing.T) {
+	trace := testlog.Traces(t, testlog.Write(testlog.Request{Etcd: 1000}))[0]
+	trace.Root.Attributes = append(trace.Root.Attributes, spans.KeyBeforeHandler.Int64(3000))
+	trace.Causes = append(trace.Causes,
+		spans.Share{Cause: spans.Queue, Duration: 1500 * time.Millisecond},
+		spans.Share{Cause: spans.Authentication, Duration: time.Second})
+	var got []string
+	for _, row := range layout.Rows(trace)[:3] {
+		got = append(got, fmt.Sprint(row.Name, " ", row.From, " ", row.To))
+	}
+	want := []string{"(authentication) 0s 1s", "(queue) 1s 2.5s", "(before the handler) 2.5s 3s"}
+	if !slices.Equal(got, want) {
+		t.Errorf("got %q", got)
 	}
 }

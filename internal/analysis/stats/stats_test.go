@@ -232,3 +232,35 @@ func TestFailingOpenIsNoFailure(t *testing.T) {
 		t.Errorf("%d failed and %d failed open: %+v", s.Errors, s.FailedOpen, s.Slowest)
 	}
 }
+
+func TestAFilterLeavesTheStallsWhole(t *testing.T) {
+	traces := testlog.Traces(t, testlog.Write(
+		testlog.Request{At: 0, Etcd: 2000}, testlog.Request{At: 100, Etcd: 1900}, testlog.Request{At: 200, Etcd: 1800},
+		testlog.Request{At: 300, Unknown: 1700},
+		testlog.Request{At: 9000, Etcd: 900}, testlog.Request{At: 9100, Etcd: 900}, testlog.Request{At: 9200, Etcd: 900},
+	))
+	var c stats.Collector
+	for _, trace := range traces {
+		if stats.CauseOf(trace) == spans.Unknown {
+			c.Add(trace)
+		} else {
+			c.AddUnchosen(trace)
+		}
+	}
+	s := c.Summary(nil, time.UTC)
+	if s.Requests != 1 || len(s.Stalls) != 1 || s.Stalls[0].Requests != 1 || s.Slowest[0].Inferred != spans.Etcd {
+		t.Errorf("%d requests, the stalls %+v, and the slowest %+v", s.Requests, s.Stalls, s.Slowest)
+	}
+}
+
+func TestQuickFailuresAndEtcdsCallsAreCountedApart(t *testing.T) {
+	log := testlog.Audit(
+		testlog.Call{Times: 2, Took: time.Second}, testlog.Call{Times: 40, Took: time.Millisecond, Status: 429},
+	) + testlog.Read(t, testlog.Path("failing/etcd-only.log"))
+	s := summarise(testlog.Traces(t, log))
+	want := stats.QuickFailureGroup{Name: "Get configmaps", Status: 429, Count: 40, Client: "test"}
+	if s.Requests != 2 || s.Errors != 0 || s.Background != 0 || s.EtcdCalls != 4 || s.QuickFailures != 40 ||
+		s.Total.Duration() != 2*time.Second || len(s.QuickFailureGroups) != 1 || s.QuickFailureGroups[0] != want {
+		t.Errorf("%+v", s)
+	}
+}

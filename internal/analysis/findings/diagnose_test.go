@@ -1,0 +1,101 @@
+package findings_test
+
+import (
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/klog2otel/klog2otel/internal/analysis/findings"
+	"github.com/klog2otel/klog2otel/internal/testing/testlog"
+	"github.com/klog2otel/klog2otel/spans"
+)
+
+func TestWhatAHealthyLogHas(t *testing.T) {
+	lone := func(at, took time.Duration) scene {
+		return calls{from: at, to: at + ms, took: took, in: "etcd"}.scene()
+	}
+	expect(t, "nothing slow", "", calm())
+	expect(t, "a lone slow request", "", calm(), lone(20*sec, 2*sec))
+	expect(t, "a lone block", "", blocks(testlog.Request{Etcd: 900}))
+	expect(t, "a moment within the objective", "", calm(), calls{from: 20 * sec, to: 20*sec + 300*ms, every: 20 * ms, until: 21 * sec, in: "etcd"}.scene())
+	expect(t, "one in a thousand", "", calls{to: 200 * sec, every: 20 * ms}.scene(),
+		repeated(12, 0, 15*sec, func(at time.Duration) scene { return lone(at, 600*ms) }))
+	expect(t, "long watches", "", calm(), calls{verb: "watch", took: 20 * sec}.scene())
+	expect(t, "but not one that outlasts a lease's patience", "etcd", calm(), lone(20*sec, 8*sec))
+}
+
+func TestUnknown(t *testing.T) {
+	f := expect(t, "no figures", "unknown", calm(), calls{took: sec, client: "portal"}.scene())[0]
+	says(t, f.Summary, "Nearly all were Get configmaps from portal")
+	timeouts := func(n int) scene {
+		return repeated(n, 20*sec, sec, func(at time.Duration) scene {
+			return server(at, `post-timeout activity - time-elapsed: 2ms, GET "/api/v1/nodes/a" result: <nil>`)
+		})
+	}
+	expect(t, "timeouts that go on", "unknown", timeouts(8))
+	expect(t, "clients that hang up", "", timeouts(2))
+}
+
+func TestFindingsOfTheCaptures(t *testing.T) {
+	for _, capture := range []string{"v1.18", "v1.21", "v1.25", "v1.29", "v1.30-v4", "v1.31-json", "v1.34"} {
+		found := diagnose(t, testlog.Path("captures/"+capture))
+		if len(found) == 0 || !strings.HasPrefix(string(found[0].Kind), "etcd") {
+			t.Fatalf("%s: %s", capture, brief(found))
+		}
+		// The faults were made in this order.
+		slices.SortFunc(found, func(a, b findings.Finding) int { return a.Start.Compare(b.Start) })
+		want := ", webhook-slow inject.example.com, webhook-slow policy.example.com, webhook-slow images.example.com, " +
+			"webhook-down policy.example.com, slow-client backup-agent, slow-client edge-sync"
+		if _, etcdLog := map[string]bool{"v1.29": true, "v1.34": true}[capture]; etcdLog {
+			want = "etcd-disk" + want
+		} else {
+			want = "etcd" + want
+		}
+		if got := brief(found); got != want {
+			t.Errorf("%s: %s", capture, got)
+		}
+	}
+}
+
+func TestFindingsOfASlowDiskInCI(t *testing.T) {
+	found := diagnose(t, testlog.CI(t, "one-line-large.txt"))
+	says(t, brief(found), "etcd, webhook-down webhook.cert-manager.io")
+	says(t, strings.Join(found[0].Effects, ";"), "6 leader-election requests failed")
+}
+
+func TestEachTraceKnowsItsFinding(t *testing.T) {
+	folder := write(t, calm(), stall(20*sec, 23*sec), calls{from: 40 * sec, to: 50 * sec, took: sec, in: "authorization"}.scene())
+	var c findings.Collector
+	read(t, &c, folder)
+	d, traces := c.Diagnose(time.UTC), testlog.Files(t, folder)
+	count := func() (under [3]int) {
+		for _, trace := range traces {
+			under[1+d.FindingOf(findings.RefOf(trace))]++
+		}
+		return under
+	}
+	if got := count(); brief(d.Findings) != "authorization, etcd" || got != [3]int{0, d.Findings[0].Requests, d.Findings[1].Requests} {
+		t.Fatalf("%s, with %v", brief(d.Findings), got)
+	}
+	// The collector is given no ids, and a citation must still lead to its trace.
+	for _, e := range d.Findings[0].Evidence {
+		if !slices.ContainsFunc(traces, func(trace *spans.Trace) bool { return trace.ID == e.TraceID && trace.Line == e.Line }) {
+			t.Errorf("no trace is %+v", e)
+		}
+	}
+	d.Narrow(func(at time.Time) bool { return at.Before(testlog.Epoch.Add(30 * sec)) })
+	if got := count(); brief(d.Findings) != "etcd" || got != [3]int{50, 12, 0} {
+		t.Errorf("before 30s: %s, with %v", brief(d.Findings), got)
+	}
+}
+
+func TestALogsWordsAreMarked(t *testing.T) {
+	f := diagnose(t, write(t, calm(), calls{took: sec, in: "authorization", client: "a\x00[b](c)"}.scene()))[0]
+	for i, part := range f.Prose.Summary.Parts() {
+		if i%2 == 0 && strings.Contains(part, "[b]") {
+			t.Errorf("%q passes for the program's words", part)
+		}
+	}
+	says(t, f.Summary, "[b]")
+}
