@@ -16,7 +16,7 @@ import (
 func (c *claim) periods() cover {
 	const most = 100
 	times := slices.Concat(c.times(spellGap), c.echoes.cover(spellGap))
-	for gap := 3 * spellGap; ; gap *= 2 {
+	for gap := spellGap; ; gap *= 2 {
 		if times = coverOf(times, gap); len(times) <= most || gap > 1<<61 {
 			return times
 		}
