@@ -179,11 +179,18 @@ func TestAHashedIDIsKeyedAndCanBeAskedFor(t *testing.T) {
 	}
 }
 
-func readMap(t *testing.T, path string) (labels map[string]string) {
+// undo puts back in some JSON the names that the map at path has.
+func undo(t *testing.T, path, text string) string {
+	var labels map[string]string
 	if err := json.Unmarshal([]byte(testlog.Read(t, path)), &labels); err != nil {
 		t.Fatal(err)
 	}
-	return labels
+	var pairs []string
+	for pseudonym, label := range labels {
+		quoted, _ := json.Marshal(label)
+		pairs = append(pairs, pseudonym, strings.Trim(string(quoted), `"`))
+	}
+	return strings.NewReplacer(pairs...).Replace(text)
 }
 
 func TestTheMapUndoesRedactionAndKeepsEarlierRuns(t *testing.T) {
@@ -195,13 +202,8 @@ func TestTheMapUndoesRedactionAndKeepsEarlierRuns(t *testing.T) {
 	first := klog2otel(t, "", "convert", log, "--redact", "--redact-map", path).stdout
 	klog2otel(t, "", "show", log, "--redact", "--redact-map", path).expect(t, 0, "traces")
 
-	var pairs []string
-	for pseudonym, label := range readMap(t, path) {
-		quoted, _ := json.Marshal(label)
-		pairs = append(pairs, pseudonym, strings.Trim(string(quoted), `"`))
-	}
 	paths := regexp.MustCompile(`"url.path","value":\{[^}]*`)
-	got := paths.FindAllString(strings.NewReplacer(pairs...).Replace(first), -1)
+	got := paths.FindAllString(undo(t, path, first), -1)
 	want := paths.FindAllString(klog2otel(t, "", "convert", log).stdout, -1)
 	if diff := cmp.Diff(want, got); diff != "" || len(got) == 0 {
 		t.Errorf("%d paths:\n%s", len(got), diff)
