@@ -181,3 +181,11 @@ func evaluate[T any](b tab, expression string) (value T) {
 	}
 	return value
 }
+
+// A box is an element's place in the window.
+type box struct{ X, Y, Width, Bottom float64 }
+
+func (b tab) timelineBox() box {
+	b.Helper()
+	return evaluate[box](b, `document.querySelector("canvas").getBoundingClientRect()`)
+}

@@ -233,7 +233,7 @@ func TestReportHeadingsAndLabels(t *testing.T) {
 		window.labels = [];
 		const pen = CanvasRenderingContext2D.prototype, draw = pen.fillText;
 		pen.fillText = function (text, x, y) {
-			if (/:/.test(text)) labels.push([x, x + this.measureText(text).width]);
+			if (/^\d+:\d/.test(text)) labels.push([x, x + this.measureText(text).width]);
 			draw.call(this, text, x, y);
 		};
 		return 0;

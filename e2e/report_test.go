@@ -18,8 +18,8 @@ import (
 )
 
 var (
-screenshots = flag.String("screenshots", "", "save a picture of each view of the report in this `folder`")
-pictured = flag.String("pictured", testlog.Path("captures/v1.29"), "take the pictures of the logs at this `path`")
+	screenshots = flag.String("screenshots", "", "save a picture of each view of the report in this `folder`")
+	pictured    = flag.String("pictured", testlog.Path("captures/v1.29"), "the `path` of the logs to picture")
 )
 
 func withEtcdLog() []string {
@@ -39,7 +39,7 @@ func TestReportMainPaths(t *testing.T) { inEachBrowser(t, mainPaths) }
 func mainPaths(t *testing.T, b tab) {
 	log := testlog.Capture("v1.29")
 	b.open(report(t, log))
-	b.sees("h1", firstSentence(t, "summary", log))
+	b.sees("#headline h2", "56 slow requests in 1m11s: etcd took 56% of their time and webhooks 38%.")
 
 	b.click(`#tables a[href*="operation=Update+configmaps"]`)
 	b.sees("#matches", "11 requests")
@@ -124,7 +124,7 @@ func TestReportTimelineByPointerAndKeyboard(t *testing.T) {
 	b.open(report(t, withEtcdLog()...) + "#view=requests")
 	all := evaluate[int](b, `document.querySelectorAll("#rows tr").length`)
 	fewer := fmt.Sprintf(`location.hash.includes("from=") && document.querySelectorAll("#rows tr").length < %d`, all)
-	box := evaluate[struct{ X, Y, Width float64 }](b, `document.querySelector("canvas").getBoundingClientRect()`)
+	box := b.timelineBox()
 
 	b.do(chromedp.DragAndDropXY(box.X+box.Width*0.2, box.Y+100, box.X+box.Width*0.4, box.Y+100))
 	b.until(fewer)
@@ -136,7 +136,7 @@ func TestReportTimelineByPointerAndKeyboard(t *testing.T) {
 	b.sees("#matches", fmt.Sprint(all, " requests"))
 
 	// The last stall is the long one, and little else is near the foot of the plot.
-	b.do(chromedp.MouseClickXY(box.X+box.Width*0.86, box.Y+215))
+	b.do(chromedp.MouseClickXY(box.X+box.Width*0.86, box.Bottom-35))
 	b.sees("#chips", "etcd logged slow fdatasync ×3")
 	b.sees("#matches", "5 requests")
 
@@ -180,13 +180,13 @@ func TestReportOfOddLogsAndLinks(t *testing.T) {
 		"1 slow request in":        {testlog.Path("cases/new-year.log"), "--timezone", "Europe/Berlin"},
 		"5 slow background blocks": {testlog.Path("cases/other-components.log")},
 		"6 slow requests":          {"--audit-log", testlog.Path("captures/v1.31-quiet/audit.log")},
-		"No slow requests.":        {testlog.Capture("v1.29"), "--min-duration", "1h"},
+		"No slow requests match":   {testlog.Capture("v1.29"), "--min-duration", "1h"},
 	} {
 		url := report(t, args...)
 		b.open(url)
-		b.sees("h1", want)
+		b.sees("#headline", want)
 		b.open(url + "#view=requests&sort=x&from=1e99&to=1e100")
-		if want == "No slow requests." {
+		if want == "No slow requests match" {
 			b.sees("#matches", "Nothing matches")
 			continue
 		}
@@ -219,7 +219,7 @@ func bigReport(t testing.TB) string {
 func TestReportKeepsTheSlowestPastItsLimit(t *testing.T) {
 	b := newTab(t)
 	b.open(bigReport(t))
-	b.sees("h1", "25000 slow requests")
+	b.sees("#headline", "25000 slow requests")
 	b.sees("#limit", "only the 20000 slowest")
 	b.click("#to-requests")
 	b.until(`parseInt(document.getElementById("matches").innerText) >= 20000`)

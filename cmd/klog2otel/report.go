@@ -55,7 +55,9 @@ func writeReport(c *cli.Context) error {
 	found := r.collectFindings()
 	r.observeUnchosen(builder.AddUnchosen)
 	for t := range r.traces() {
-		builder.Add(t)
+		if builder.Add(t); builder.Err() != nil {
+			return builder.Err()
+		}
 	}
 	if r.aborted() != nil || !r.Counts.Known() {
 		return r.verdict()

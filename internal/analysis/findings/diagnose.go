@@ -31,7 +31,8 @@ type Diagnosis struct {
 
 type harmed struct {
 	Ref
-	place int32
+	place  int32
+	isMain bool // the trace falls under that finding, and was not only hit by it
 }
 
 // A Ref names a trace to a [Diagnosis], and keeps no part of it.
@@ -49,11 +50,34 @@ func (r Ref) compare(other Ref) int {
 
 // FindingOf returns the index in Findings of the one that a trace fell under, or -1.
 func (d *Diagnosis) FindingOf(ref Ref) int {
-	i, found := slices.BinarySearchFunc(d.harmed, ref, func(h harmed, ref Ref) int { return h.compare(ref) })
-	if !found {
-		return -1
+	for _, h := range d.harmsTo(ref) {
+		if h.isMain {
+			return d.places[h.place]
+		}
 	}
-	return d.places[d.harmed[i].place]
+	return -1
+}
+
+// FindingsOf returns the indexes in Findings of all that hit a trace. A request
+// can wait for a webhook and then for etcd, and counts in both findings.
+func (d *Diagnosis) FindingsOf(ref Ref) []int {
+	indexes := []int{}
+	for _, h := range d.harmsTo(ref) {
+		if i := d.places[h.place]; i >= 0 && !slices.Contains(indexes, i) {
+			indexes = append(indexes, i)
+		}
+	}
+	slices.Sort(indexes)
+	return indexes
+}
+
+func (d *Diagnosis) harmsTo(ref Ref) []harmed {
+	first, _ := slices.BinarySearchFunc(d.harmed, ref, func(h harmed, ref Ref) int { return h.compare(ref) })
+	end := first
+	for end < len(d.harmed) && d.harmed[end].Ref == ref {
+		end++
+	}
+	return d.harmed[first:end]
 }
 
 // Summarise sums up a collector's traces, with the events and what is known of all traffic.
@@ -103,8 +127,9 @@ func (c *Collector) Diagnose(zone *time.Location) *Diagnosis {
 	}
 	for _, w := range q.waits {
 		// A request falls under the finding of its main wait, if that has one.
-		if w.claim > 0 && (w.isMain() || w.parts[0].claim == 0) {
-			d.harmed = append(d.harmed, harmed{Ref{w.to, w.line}, w.claim - 1})
+		if w.claim > 0 {
+			isMain := w.isMain() || w.parts[0].claim == 0
+			d.harmed = append(d.harmed, harmed{Ref{w.to, w.line}, w.claim - 1, isMain})
 		}
 	}
 	slices.SortFunc(d.harmed, func(a, b harmed) int { return a.compare(b.Ref) })

@@ -65,10 +65,15 @@ func classOf(t *spans.Trace) class {
 	switch {
 	case t.IsRequest():
 		return requests
-	case t.Root.Kind == trace.SpanKindServer && kube.OwnCause(t.Root) == spans.Etcd:
+	case IsDatabaseCall(t):
 		return calls
 	}
 	return background
+}
+
+// IsDatabaseCall reports whether t is a call that etcd or kine served for no known request.
+func IsDatabaseCall(t *spans.Trace) bool {
+	return !t.IsRequest() && t.Root.Kind == trace.SpanKindServer && kube.OwnCause(t.Root) == spans.Etcd
 }
 
 // A population is the chosen traces of one class.

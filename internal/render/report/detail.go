@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/klog2otel/klog2otel/internal/analysis/compare"
+	"github.com/klog2otel/klog2otel/internal/analysis/findings"
 	"github.com/klog2otel/klog2otel/internal/analysis/layout"
 	"github.com/klog2otel/klog2otel/internal/analysis/stats"
 	"github.com/klog2otel/klog2otel/internal/render/term"
@@ -23,6 +24,7 @@ type detail struct {
 	Shares   []share     `json:"shares"`
 	Parts    []part      `json:"parts"`
 	Typical  *comparison `json:"typical,omitempty"`
+	Findings []int       `json:"findings"` // indexes in the timeline's
 	Source   string      `json:"source"`
 	Text     string      `json:"text"`
 	Markdown string      `json:"markdown"`
@@ -72,7 +74,8 @@ func (r *Report) detailOf(t *spans.Trace, slots *compare.Slots) detail {
 	d := detail{
 		Headline: view.RequestHeadline(t).String(), About: []string{}, Shares: []share{},
 		Rows: []row{rowOf(layout.Whole(t), 0)}, Typical: r.typicalOf(t),
-		Source: term.Safe(fmt.Sprintf("%s:%d", t.File, t.Line)), Markdown: view.RequestMarkdown(t, r.about.Zone),
+		Findings: r.about.Diagnosis.FindingsOf(findings.RefOf(t)),
+		Source:   term.Safe(fmt.Sprintf("%s:%d", t.File, t.Line)), Markdown: view.RequestMarkdown(t, r.about.Zone),
 	}
 	for _, text := range waterfall.About(t) {
 		d.About = append(d.About, term.Safe(text))

@@ -12,13 +12,14 @@ import (
 type findingCard struct {
 	findings.Finding
 	Number   int // from 1
-	Period   string
+	Heading  view.Text
 	Markdown string
 
-	Zoom  string // the fragment for its stretch of the timeline
-	Count string // of its traces, or "" if the filters left none
-	List  link
-	Lines []evidenceLine
+	Zoom     string // the fragment for its stretch of the timeline
+	Count    string // of its traces, or "" if the filters left none
+	List     link
+	Untraced int // requests that only an event tells of, or that the filters left out
+	Lines    []evidenceLine
 }
 
 type evidenceLine struct {
@@ -30,8 +31,9 @@ func (r *Report) findingCards() (cards []findingCard) {
 	for i, f := range r.about.Diagnosis.Findings {
 		selected := r.selections.of(numbered("finding", i))
 		card := findingCard{
-			Finding: f, Number: i + 1, Period: view.Period(f.Start, f.End), Markdown: view.FindingMarkdown(f),
+			Finding: f, Number: i + 1, Heading: view.FindingHeading(f), Markdown: view.FindingMarkdown(f),
 			Zoom: "#" + zoomTo(url.Values{}, f.Start, f.End).Encode(), List: selected.link(),
+			Untraced: max(0, f.Requests-len(selected.members)),
 		}
 		if len(selected.members) > 0 {
 			card.Count = selected.count()

@@ -54,6 +54,9 @@ func (b *Builder) Add(t *spans.Trace) {
 	b.shortlist.add(t)
 }
 
+// Err says that the builder is full, if it is.
+func (b *Builder) Err() error { return b.collector.Err() }
+
 // AddUnchosen takes a trace that a filter left out, so that the stalls stay the same.
 func (b *Builder) AddUnchosen(t *spans.Trace) int { return b.collector.AddUnchosen(t) }
 

@@ -40,7 +40,12 @@ func captured(t *testing.T, name string) []*spans.Trace {
 
 func TestSelectionsHoldWhatTheSummaryCounts(t *testing.T) {
 	others := testlog.Traces(t, testlog.Read(t, testlog.Path("cases/other-components.log")))
-	for _, traces := range [][]*spans.Trace{captured(t, "v1.18"), captured(t, "v1.30-v4"), others} {
+	storm := captured(t, "v1.34")
+	for _, trace := range storm[:10] {
+		trace.Root.Attributes = append(trace.Root.Attributes, spans.KeyQuickFailure.Bool(true))
+	}
+	etcd := testlog.Traces(t, testlog.Read(t, testlog.Path("captures/v1.29/etcd.log")))
+	for _, traces := range [][]*spans.Trace{captured(t, "v1.18"), captured(t, "v1.30-v4"), others, storm, etcd} {
 		r, rereadings := build(traces, MaxRequests)
 		if rereadings > 0 || r.isCut() {
 			t.Errorf("a report of all the traces is cut, or reads them twice")
@@ -48,6 +53,9 @@ func TestSelectionsHoldWhatTheSummaryCounts(t *testing.T) {
 		want := map[selectionKey]int{}
 		for _, g := range r.summary.Operations {
 			want[named("operation", g.Name)] = g.Count
+		}
+		for _, g := range r.summary.QuickFailureGroups {
+			want[failure(g.Name, g.Status)] = g.Count
 		}
 		for _, g := range r.summary.Clients {
 			want[named("client", g.Name)] = g.Count

@@ -19,6 +19,7 @@ const (
 	request      kind = "request"
 	quickFailure kind = "quick-failure"
 	background   kind = "background"
+	databaseCall kind = "database-call"
 	longRunning  kind = "long-running"
 )
 
@@ -26,17 +27,24 @@ func kindOf(t *spans.Trace) kind {
 	switch {
 	case t.IsLongRunning():
 		return longRunning
-	case t.Root.Attribute(spans.KeyQuickFailure).AsBool():
+	case stats.IsQuickFailure(t):
 		return quickFailure
 	case t.IsRequest():
 		return request
+	case stats.IsDatabaseCall(t):
+		return databaseCall
 	}
 	return background
 }
 
 // countedKind returns the kind of trace that a summary is about.
 func countedKind(s *stats.Summary) kind {
-	if s.OfBackground() {
+	switch {
+	case s.Count() == 0 && s.QuickFailures > 0:
+		return quickFailure
+	case s.OfEtcd():
+		return databaseCall
+	case s.Count() > 0 && s.OfBackground():
 		return background
 	}
 	return request
@@ -61,6 +69,7 @@ type record struct {
 	duration          time.Duration
 	number            int // in the statistics
 	operation, client uint16
+	status            int
 	webhooks          []uint16
 }
 
@@ -71,6 +80,7 @@ func (r *roster) add(t *spans.Trace, number int) {
 	added := record{
 		root: t.Root.ID, id: t.ID, ref: findings.RefOf(t), line: t.Line,
 		kind: kindOf(t), duration: t.Duration(), number: number,
+		status: int(t.Root.Attribute(spans.KeyStatus).AsInt64()),
 	}
 	if r.operations[added.kind] == nil {
 		r.operations[added.kind] = &stats.Names{}

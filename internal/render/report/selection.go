@@ -36,6 +36,10 @@ func numbered(param string, i int) selectionKey { return selectionKey{param, str
 
 func named(param, name string) selectionKey { return selectionKey{param, term.Safe(name)} }
 
+func failure(operation string, status int) selectionKey {
+	return named("failure", fmt.Sprintf("%s, %d", operation, status))
+}
+
 type selections map[selectionKey]*selection
 
 // of returns the selection for a key, and makes it if need be.
@@ -55,7 +59,8 @@ func (r *roster) selections(s *stats.Summary, d *findings.Diagnosis) selections 
 	all := selections{}
 	for i, f := range d.Findings {
 		selected := all.of(numbered("finding", i))
-		selected.label, selected.start, selected.end = fmt.Sprintf("finding %d: %s", i+1, f.Kind), f.Start, f.End
+		selected.label = fmt.Sprintf("finding %d: %s", i+1, view.FindingName(f))
+		selected.start, selected.end = f.Start, f.End
 	}
 	for _, g := range s.Webhooks {
 		all.of(named("webhook", g.Name)).calls += g.Count
@@ -77,10 +82,14 @@ func (r *roster) selections(s *stats.Summary, d *findings.Diagnosis) selections 
 	for i := range r.records {
 		member := &r.records[i]
 		counted, stall := member.kind == countedKind(s), s.StallOf(member.number)
-		if finding := d.FindingOf(member.ref); finding >= 0 {
-			all.add(numbered("finding", finding), member)
+		if counted || member.kind == quickFailure {
+			for _, finding := range d.FindingsOf(member.ref) {
+				all.add(numbered("finding", finding), member)
+			}
 		}
-		if counted {
+		if member.kind == quickFailure {
+			all.add(failure(r.operationOf(member), member.status), member)
+		} else if counted {
 			all.add(named("operation", r.operationOf(member)), member)
 		}
 		if member.kind == request {
@@ -112,7 +121,7 @@ var nouns = [...]struct {
 	noun string
 }{
 	{request, "request"}, {quickFailure, "quick failure"}, {background, "background block"},
-	{longRunning, "long-running request"},
+	{databaseCall, "database call"}, {longRunning, "long-running request"},
 }
 
 // count spells the members, as in "4 requests and 1 background block".

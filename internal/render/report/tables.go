@@ -41,6 +41,9 @@ func tables(s *stats.Summary, all selections) []table {
 		linked(view.Stalls(s, longest), func(row int) link { return all.of(numbered("stall", longest[row])).link() }),
 		groups("Operations", "operation", s.Operations),
 		linked(slowest, func(row int) link { return linkToRequest(s.Slowest[row].Root) }),
+		linked(view.QuickFailures(s, tableRows), func(row int) link {
+			return all.of(failure(s.QuickFailureGroups[row].Name, s.QuickFailureGroups[row].Status)).link()
+		}),
 		groups("Clients", "client", s.Clients),
 		groups("Webhooks", "webhook", s.Webhooks),
 	}, func(t table) bool { return len(t.Rows) == 0 })

@@ -8,7 +8,7 @@
  * @property {string} id
  * @property {string} [trace] the trace id, unless it is id without the dashes
  * @property {string} name
- * @property {"request" | "quick-failure" | "background" | "long-running"} kind
+ * @property {"request" | "quick-failure" | "background" | "database-call" | "long-running"} kind
  * @property {number} start
  * @property {number} ms
  * @property {string} cause
@@ -72,6 +72,7 @@
  * @property {{cause: string, ms: number, percent: string}[]} shares
  * @property {{name: string, own: number}[]} parts
  * @property {Comparison} [typical]
+ * @property {number[]} findings indexes in those of the Index
  * @property {string} source
  * @property {string} text
  * @property {string} markdown

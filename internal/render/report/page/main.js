@@ -13,7 +13,7 @@ function showParts(view) {
   for (const part of allOf("[data-views]")) part.hidden = !part.dataset.views?.split(" ").includes(view);
   for (const tab of ["summary", "requests", "compare"]) {
     const link = byId(`to-${tab}`);
-    link.setAttribute("href", linkTo({ view: tab === "summary" ? "" : tab, key: "" }));
+    link.setAttribute("href", linkTo({ view: tab, key: "" }));
     link.ariaCurrent = tab === view || tab === `${view}s` ? "page" : null;
   }
   for (const link of allOf("a[data-link]")) link.setAttribute("href", linkFrom(link.dataset.link ?? ""));

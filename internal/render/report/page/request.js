@@ -55,8 +55,8 @@ function sharesOf({ shares }) {
 /** @param {Entry} entry @param {Detail} detail */
 function aboutRequest(entry, detail) {
   const began = moment(entry.start), when = `${began.date} ${began.precise} ${began.zone}`;
-  const parts = [when, ...detail.about, ...(entry.kind === "background" ? ["background"] : [])];
-  return el("p", { class: "about dim" }, parts.join(" · "));
+  const kind = entry.kind === "background" && " · background";
+  return el("p", { class: "about dim" }, [when, ...detail.about].join(" · "), kind);
 }
 
 /** @param {Row[]} rows */
@@ -93,6 +93,13 @@ function stallNotice(entry) {
     entry.cause === "unknown" && " The log names no cause for it, so that one is inferred.");
 }
 
+/** @param {number} i an index in the findings */
+function findingNotice(i) {
+  const { link, label, words } = index.findings[i];
+  return el("p", { class: "notice" },
+    "It was hit by ", el("a", { id: `to-finding-${i}`, href: linkFrom(link) }, label), ". ", words);
+}
+
 /** @returns {Promise<Child[]>} */
 async function requestView() {
   const entry = entryOf(param("key"));
@@ -110,6 +117,7 @@ async function requestView() {
         typical && linkButton("Compare with a typical request", pairedWith("compare", typical.key), "to-typical"),
         linkButton("Compare with…", pairedWith("requests"), "to-pick"),
         copyButton(detail.markdown))),
+    ...detail.findings.map(findingNotice),
     stallNotice(entry),
     card("Waterfall", "Open a span for its attributes.",
       el("div", { class: "line" }, ruler(entry.ms)), ...waterfall(detail.rows), estimateLegend(detail.rows)),

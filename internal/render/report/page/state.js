@@ -16,6 +16,7 @@ function linkTo(changes) {
     if (value === "") next.delete(name);
     else next.set(name, value);
   }
+  if (!next.has("view")) next.set("view", "summary"); // an empty fragment would scroll to the top
   next.sort();
   return "#" + next;
 }
@@ -29,7 +30,7 @@ function adjust(changes, undoable = false) {
 }
 
 /** Each of these parameters names a selection. */
-const noSelection = { finding: "", episode: "", stall: "", operation: "", client: "", webhook: "" };
+const noSelection = { finding: "", episode: "", stall: "", operation: "", client: "", webhook: "", failure: "" };
 
 const noFilters = { ...noSelection, q: "", cause: "", kind: "", failed: "" };
 const noZoom = { from: "", to: "" };
