@@ -147,7 +147,8 @@ func TestFiltersTakeRealNamesUnderRedaction(t *testing.T) {
 		Requests int
 		Load     struct{ Requests int }
 	}) {
-		r := klog2otel(t, "", append(args, testlog.Path("captures/v1.34"), "--where=namespace=shop", "--format=json")...)
+		r := klog2otel(t, "", append(args, testlog.Path("captures/v1.34"),
+			"--where=namespace=shop", "--format=json")...)
 		if err := json.Unmarshal([]byte(r.stdout), &result); err != nil {
 			t.Fatal(err, r.stderr)
 		}

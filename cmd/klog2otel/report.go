@@ -83,8 +83,11 @@ func aboutReport(c *cli.Context, r *reading, d *findings.Diagnosis) report.About
 	if c.Bool("cluster") {
 		title = strings.TrimSuffix("the cluster, "+title, ", ")
 	}
+	if title = cmp.Or(title, "standard input"); r.Redactor != nil {
+		title += " (redacted: names are pseudonyms)"
+	}
 	return report.About{
-		Title: cmp.Or(title, "standard input"), Filters: typedFilters(c),
+		Title: title, Filters: typedFilters(c),
 		Warnings: r.Warnings.Count + len(r.Problems), Zone: r.zone, Diagnosis: d,
 	}
 }

@@ -152,8 +152,9 @@ func (r *Redactor) path(text string) string {
 // storeKey reads a key of etcd, with or without its prefix.
 func (r *Redactor) storeKey(text string) string {
 	s := r.split(text)
-	if s.peek(0) != "registry" && !safeResources[s.peek(0)] && !strings.Contains(s.peek(0), ".") && s.peek(1) == "registry" {
-		s.hide((*Redactor).name)
+	isFolder := safeResources[s.peek(0)] || safeFolders[s.peek(0)] || strings.Contains(s.peek(0), ".")
+	if s.peek(0) != "registry" && !isFolder && s.peek(1) == "registry" {
+		s.hide((*Redactor).name) // a prefix of the cluster's own
 	}
 	_ = s.skip("registry") || s.skip("kubernetes.io")
 	switch {

@@ -31,7 +31,8 @@ const (
 // so is its value.
 var fields = map[string]field{}
 
-// This is no literal, since the rules for free text look up fields in turn.
+// This is no literal, since the rules for free text look up fields in turn. A ␣
+// stands for a space inside a key.
 func init() {
 	add := func(hide rule, form form, keys string) {
 		for key := range strings.FieldsSeq(keys) {
@@ -57,7 +58,8 @@ func init() {
 		add((*Redactor).figure, number, "apiserver.latency.k8s.io/"+name)
 	}
 	add((*Redactor).codeOrStatus, number, `code Code`)
-	add((*Redactor).moment, number, `ts time start end start␣time started timestamp stageTimestamp requestReceivedTimestamp`)
+	add((*Redactor).moment, number, `
+		ts time start end start␣time started timestamp stageTimestamp requestReceivedTimestamp`)
 
 	add((*Redactor).name, single, `
 		namespace webhook configuration UID uid ID continue volume pod node lock lease klog.webhooks klog.reporter
@@ -95,7 +97,8 @@ func init() {
 	add((*Redactor).statement, single, `db.query.text`)
 
 	add((*Redactor).spanName, single, `klog.name`)
-	add((*Redactor).name, single, `klog.kind klog.cause klog.joined_by klog.subject`) // but see Redactor.attribute
+	// On spans these have rules of their own, in Redactor.attributes.
+	add((*Redactor).name, single, `klog.kind klog.cause klog.joined_by klog.subject`)
 	add((*Redactor).text, message, `
 		err error Err msg message klog.message desc Reason reason result detail steps prefix request response
 		request␣content authorization.k8s.io/reason groups extra sourceIPs objectRef responseStatus metadata annotations
@@ -196,7 +199,8 @@ func (r *Redactor) subject(kind evidence.Kind, text string) string {
 		return r.url(text)
 	case evidence.EtcdCallFailed, evidence.ConnectionFailed, evidence.ServerStarted:
 		return r.address(text)
-	case evidence.ConversionFailed, evidence.CacheFailed, evidence.ListFailed, "watchers-terminated", "watcher-too-slow":
+	case evidence.ConversionFailed, evidence.CacheFailed, evidence.ListFailed,
+		"watchers-terminated", "watcher-too-slow":
 		return r.resource(text)
 	case evidence.AlarmRaised, evidence.AlarmCleared:
 		return oneOf(safeValues)(r, text)

@@ -109,7 +109,8 @@ func TestANameThatIsASafeWordIsTreatedLikeAnyOther(t *testing.T) {
 func meaning(trace *spans.Trace) (all []string) {
 	target := kube.TargetOf(trace.Root)
 	all = append(all, fmt.Sprint(trace.Causes, trace.IsRequest(), trace.IsLongRunning(), trace.Duration(),
-		kube.HandlerName(trace.Root), kube.OwnCause(trace.Root), kube.CacherKey(trace.Root) == "", target.IsAggregated(),
+		kube.HandlerName(trace.Root), kube.OwnCause(trace.Root),
+		kube.CacherKey(trace.Root) == "", target.IsAggregated(),
 		target.Namespace == "", target.Name == "", target.Resource == "leases", kube.Shares(trace.Root)))
 	for s, parent := range trace.All() {
 		all = append(all, fmt.Sprint(evidence.FaultOf(s.Error), s.Error == "", kube.IsWebhook(s), kube.IsConversion(s),

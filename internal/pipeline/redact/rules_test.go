@@ -59,6 +59,7 @@ func TestWhatEachPlaceHides(t *testing.T) {
 		{"key", "/secrets/«registry»/«pods»"},
 		{"key", "/services/specs/«specs»/«endpoints»"},
 		{"key", "/«tenant»/registry/minions/«a»"},
+		{"key", "/minions/«registry»"},
 		{"range_end", "/registry/pods/«shop»0"},
 		{"resource", "«example».«com»/v1, Resource=«things»"},
 		{"resource", "deployments.apps"},
