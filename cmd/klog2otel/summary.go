@@ -85,7 +85,8 @@ func summary(c *cli.Context) error {
 		return cmp.Or(r.verdict(), gate.Err(judged))
 	}
 	document := slices.Concat(
-		view.Findings(d.Findings, short), view.Summary(s, long, short), view.Load(all, long, short), view.Document{view.Limits(judged)})
+		view.Findings(d.Findings, short), view.Summary(s, long, short),
+		view.Load(all, long, short), view.Document{view.Limits(judged)})
 	if err := printResult(c, &summaryResult{d, s, all, judged}, document); err != nil {
 		return err
 	}

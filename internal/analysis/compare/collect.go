@@ -76,7 +76,7 @@ func (c *Collector) Add(side Side, t *spans.Trace) {
 // Read takes one side from a reading. Ranging over traces must make its pass.
 func (c *Collector) Read(side Side, r *batch.Reading, traces iter.Seq[*spans.Trace]) {
 	s := &c.sides[side]
-	s.traffic.Filter = r.Filter
+	s.traffic.Filter, r.NoIDs = r.Filter, true
 	r.Observer = r.Observer.And(s.diagnosing()).And(engine.Observer{Traffic: s.traffic.Add})
 	for t := range traces {
 		c.Add(side, t)
@@ -91,6 +91,7 @@ func (s *collected) diagnosing() engine.Observer {
 // moment, and the rest. It fails if the moment comes on several of the log's days.
 func (c *Collector) ReadSplit(split *filter.Moment, r *batch.Reading, traces iter.Seq[*spans.Trace]) error {
 	c.split, c.sides[Before].traffic.Filter, c.sides[After].traffic.Filter = split, r.Filter, r.Filter
+	r.NoIDs = true
 	r.Observer = r.Observer.And(c.sides[Before].diagnosing()).And(engine.Observer{Traffic: func(t *evidence.Traffic) {
 		for i := range t.Samples {
 			sample, start := t.Samples[i:i+1], load.StartOf(&t.Samples[i])
