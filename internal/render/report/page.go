@@ -70,7 +70,7 @@ func (r *Report) Write(w io.Writer) (err error) {
 
 func causeShares(s *stats.Summary) (shares []causeShare) {
 	from := 0.0
-	for _, cause := range s.Causes() {
+	for _, cause := range s.MainCauses() {
 		length := s.ByCause[cause]
 		width := float64(100 * length / s.Total)
 		shares = append(shares, causeShare{cause, words.Percent(length, s.Total), length.String(), from, width})
