@@ -58,17 +58,46 @@ func withRedaction(action cli.ActionFunc) cli.ActionFunc {
 		if !c.IsSet("redact-map") {
 			return action(c)
 		}
-		if err := checkMap(c); err != nil {
-			return flagError("redact-map", err)
-		}
-		file, err := redact.OpenMap(c.String("redact-map"))
+		mapping, err := openMap(c)
 		if err != nil {
 			return flagError("redact-map", err)
 		}
-		redactor.Remember(file)
+		redactor.Remember(mapping)
+		earlier := len(mapping)
 		// A command that fails may have written or sent pseudonyms all the same.
-		return errors.Join(action(c), file.Save())
+		if err = action(c); err != nil && len(mapping) == earlier {
+			return err
+		}
+		return errors.Join(err, saveMap(c.String("redact-map"), mapping))
 	}
+}
+
+// openMap fails before any log is read if the map could not be saved.
+func openMap(c *cli.Context) (redact.Mapping, error) {
+	if err := checkMap(c); err != nil {
+		return nil, err
+	}
+	mapping, err := redact.ReadMapping(c.String("redact-map"))
+	if err != nil {
+		return nil, err
+	}
+	draft, err := output.Create(c.String("redact-map"))
+	if err == nil {
+		draft.Discard()
+	}
+	return mapping, err
+}
+
+func saveMap(path string, mapping redact.Mapping) error {
+	file, err := output.CreatePrivate(path)
+	if err != nil {
+		return err
+	}
+	defer file.Discard()
+	if err := mapping.Write(file); err != nil {
+		return err
+	}
+	return file.Commit()
 }
 
 func newRedactor(c *cli.Context) (*redact.Redactor, error) {

@@ -33,8 +33,8 @@ const MinKey = 16
 // exported methods of a nil Redactor hide nothing.
 type Redactor struct {
 	mac     hash.Hash
-	mapping map[string]string // nil unless it was asked for
-	quoting int               // how many quotations deep the text being read is
+	mapping Mapping // nil unless it was asked for
+	quoting int     // how many quotations deep the text being read is
 
 	pseudonyms cache[string, string]
 	files      cache[string, string]
