@@ -88,11 +88,12 @@ func (r *Reader) auditStage(l *unwrap.Line, e *auditEvent) {
 	annotations := e.annotations.Text()
 	a.took, a.userAgent, a.failedOpen = max(0, ended.Sub(received)), e.userAgent.Text(), firstFailedOpen(annotations)
 	a.user = fields.Member(e.user.Text(), "username").Text()
-	if spelled := e.ended.Text(); strings.HasSuffix(spelled, "Z") {
-		r.skimmer.note(&entry, spelled[:len("2026-12-25T16:38:")])
-	}
 
-	if request := r.count(l, &entry, &a); request != nil {
+	request := r.count(l, &entry, &a)
+	if spelled := e.ended.Text(); strings.HasSuffix(spelled, "Z") {
+		r.skimmer.note(l, &entry, a.log, spelled[:len("2026-12-25T16:38:")])
+	}
+	if request != nil {
 		if addresses := fields.Elements(e.addresses.Text()); len(addresses) > 0 {
 			request.Address = keep(addresses[0].Text())
 		}

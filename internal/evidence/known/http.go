@@ -37,12 +37,11 @@ func (r *Reader) httpLine(l *unwrap.Line) {
 		userAgent: cmp.Or(list.Text("userAgent"), list.Text("UserAgent")), took: parseDuration(list.Text("latency")),
 	}
 	a.status = wholeNumber(list.Find("resp"))
+	request, minute := r.count(l, &entry, &a), ""
 	if l.Form == unwrap.Klog {
-		r.skimmer.note(&entry, l.Text[:len("I1225 16:38:")])
-	} else {
-		r.skimmer.note(&entry, "")
+		minute = l.Text[:len("I1225 16:38:")]
 	}
-	request := r.count(l, &entry, &a)
+	r.skimmer.note(l, &entry, a.log, minute)
 	if request == nil {
 		return
 	}

@@ -29,40 +29,33 @@ func (a *account) isNotable() bool {
 }
 
 // count adds a request to the traffic. If it was slow or failed, count returns
-// it, for the caller to finish and hand on. Only then does it need the line.
+// it, for the caller to finish and hand on.
 func (r *Reader) count(l *unwrap.Line, e *evidence.Entry, a *account) *evidence.Request {
-	t := r.trafficFor(e, a.log)
-	t.Requests++
-	t.End, t.Last = e.End, e.Last
+	if t := r.traffic; t == nil || t.Requests == maxRun || t.Log != a.log || t.File != e.File ||
+		t.Process != e.Process || t.YearIsGuess != e.YearIsGuess {
+		r.openTraffic(e, a.log)
+	}
+	r.traffic.Requests++
+	r.traffic.End, r.traffic.Last, r.skimmer.place = e.End, e.Last, 0
 	if !a.isNotable() && !r.Samples {
 		return nil
 	}
+	sample := r.sample(a, e.End, e.Line)
+	shape := sample.Shape
 
-	path, query := splitURI(a.uri)
-	target := kube.ParseTarget(path)
-	shape, key := r.shapeOf(a, path, query, target), keyOf(e.End, cmp.Or(a.id, a.uri))+uint64(a.log)
-	if r.Samples {
-		sample := evidence.Sample{
-			Shape: shape, End: e.End.UnixMicro(), Took: a.took, Status: a.status, Line: e.Line,
-			Key: key,
-		}
-		if a.status == 409 {
-			sample.Name = keep(target.Name)
-		}
-		t.Samples = append(t.Samples, sample)
-	}
 	// A followed log is kept to tell its block that it was followed.
 	slow := a.took >= evidence.Slow && (!shape.IsLongRunning || shape.Subresource == "log")
 	failedQuickly := a.took < evidence.Slow && shape.FailedOnServer(a.status) && !shape.IsProbe
 	if !slow && !failedQuickly {
 		return nil
 	}
+	path, query := splitURI(a.uri)
 	request := &evidence.Request{
 		Entry: *e, Log: a.log, Shape: shape, Status: a.status,
 		AuditID: keep(a.id[:min(len(a.id), kube.MaxAuditID)]),
-		Path:    keep(path), Query: keep(query), Name: keep(target.Name), UserAgent: keep(a.userAgent),
+		Path:    keep(path), Query: keep(query), Name: keep(kube.ParseTarget(path).Name), UserAgent: keep(a.userAgent),
 	}
-	request.Start, request.Key = e.End.Add(-max(a.took, 0)), key
+	request.Start, request.Key = e.End.Add(-max(a.took, 0)), sample.Key
 	request.Bytes = len(request.Path) + len(request.Query) + len(request.UserAgent)
 	if r.KeepText {
 		request.Text = withoutBodies(l) + "\n"
@@ -77,20 +70,31 @@ func (r *Reader) foundRequest(request *evidence.Request) {
 	r.Found(evidence.Item{Request: request})
 }
 
-func (r *Reader) trafficFor(e *evidence.Entry, log evidence.Log) *evidence.Traffic {
-	const maxRun = 512
-	if t := r.traffic; t != nil &&
-		(t.Requests == maxRun || t.Log != log || t.File != e.File || t.Process != e.Process ||
-			t.YearIsGuess != e.YearIsGuess) {
-		r.Flush()
+// sample describes a request, and adds it to the traffic if samples are wanted.
+func (r *Reader) sample(a *account, end time.Time, line int) evidence.Sample {
+	path, query := splitURI(a.uri)
+	target := kube.ParseTarget(path)
+	s := evidence.Sample{
+		Shape: r.shapeOf(a, path, query, target), End: end.UnixMicro(), Took: a.took, Status: a.status, Line: line,
+		Key: keyOf(end, cmp.Or(a.id, a.uri)) + uint64(a.log),
 	}
-	if r.traffic == nil {
-		r.traffic = &evidence.Traffic{Entry: *e, Log: log}
-		if r.Samples {
-			r.traffic.Samples = make([]evidence.Sample, 0, min(r.lastRun+r.lastRun/8, maxRun))
-		}
+	if a.status == 409 {
+		s.Name = keep(target.Name)
 	}
-	return r.traffic
+	if r.Samples {
+		r.traffic.Samples = append(r.traffic.Samples, s)
+	}
+	return s
+}
+
+// maxRun bounds the requests in one Traffic.
+const maxRun = 512
+
+func (r *Reader) openTraffic(e *evidence.Entry, log evidence.Log) {
+	r.Flush()
+	if r.traffic = (&evidence.Traffic{Entry: *e, Log: log}); r.Samples {
+		r.traffic.Samples = make([]evidence.Sample, 0, min(r.lastRun+r.lastRun/8, maxRun))
+	}
 }
 
 // Flush hands on the traffic that has been counted so far.

@@ -1,7 +1,6 @@
 package known
 
 import (
-	"strconv"
 	"strings"
 	"time"
 	"unsafe"
@@ -16,44 +15,54 @@ import (
 // counts such a line with no copy and no allocation. It leaves every other line
 // to Read, so it may give up whenever it is in doubt.
 
-// A skimmer places a line in time by the last request that Read has counted, if
-// both are of one minute.
+// A skimmer takes a line's process from the last request that Read has counted,
+// and its time too, if both are of one minute.
 type skimmer struct {
 	like   evidence.Entry
+	log    evidence.Log
+	place  int       // the [unwrap.Line.Place] of that line, or 0 if there is none
 	minute string    // as that line spelled it
 	began  time.Time // the minute
 }
 
-// note remembers a request's line, which began its time with that spelling of the minute.
-func (s *skimmer) note(e *evidence.Entry, minute string) {
-	if s.like, s.began = *e, e.End.Truncate(time.Minute); s.minute != minute {
+// note remembers a request that has just been counted.
+func (s *skimmer) note(l *unwrap.Line, e *evidence.Entry, log evidence.Log, minute string) {
+	if s.like, s.log, s.place, s.began = *e, log, l.Place, e.End.Truncate(time.Minute); s.minute != minute {
 		s.minute = strings.Clone(minute)
 	}
 }
 
 // Skim counts a whole line if it can, and reports whether it did.
-func (r *Reader) Skim(text string, origin *unwrap.Origin) bool {
-	var a account
-	var end time.Time
-	var ok bool
-	switch s := &r.skimmer; {
-	case text[0] == 'I':
-		end, ok = s.httpText(text, &a)
-	case text[0] == '{' && text[2] == 'k':
-		end, ok = s.audit(text, &a, r.Samples)
-	case text[0] == '{' && text[2] == 't':
-		end, ok = s.httpJSON(text, &a)
-	}
-	like := &r.skimmer.like
-	if !ok || a.isNotable() || like.File != origin.File || like.Process != origin.Process {
+func (r *Reader) Skim(text string, at *unwrap.Position, place int) bool {
+	s := &r.skimmer
+	if s.place != place {
 		return false
 	}
-	if r.Samples {
-		a.id, a.user, a.userAgent, a.uri = unescape(a.id), unescape(a.user), unescape(a.userAgent), r.unescapeURI(a.uri)
+	var a account
+	var after time.Duration // the minute began
+	var ok bool
+	switch {
+	case text[0] == 'I':
+		after, ok = s.httpText(text, &a, r.Samples)
+	case text[0] == '{' && text[2] == 'k':
+		after, ok = s.audit(text, &a, r.Samples)
+	case text[0] == '{' && text[2] == 't':
+		after, ok = s.httpJSON(text, &a, r.Samples)
 	}
-	if a.status != 0 { // or it is an audit event of an earlier stage
-		like.Start, like.End, like.Line, like.First, like.Last = end, end, origin.Line, origin.Offset, origin.Offset
-		r.count(nil, like, &a)
+	if !ok || a.log != s.log || a.isNotable() {
+		return false
+	}
+	if a.status == 0 { // an audit event of an earlier stage
+		return true
+	}
+	if r.traffic == nil || r.traffic.Requests == maxRun {
+		s.like.Start, s.like.Line, s.like.First = s.began.Add(after), at.Line, at.Offset
+		r.openTraffic(&s.like, a.log)
+	}
+	t := r.traffic
+	if t.Requests, t.End, t.Last = t.Requests+1, s.began.Add(after), at.Offset; r.Samples {
+		a.id, a.user, a.userAgent, a.uri = unescape(a.id), unescape(a.user), unescape(a.userAgent), r.unescapeURI(a.uri)
+		r.sample(&a, t.End, at.Line)
 	}
 	return true
 }
@@ -95,50 +104,56 @@ func (c cursor) has(key string, rare int) bool {
 	return c.rest != ""
 }
 
-// httpKeys are how one format spells the first keys of an "HTTP" line, and its last.
-type httpKeys struct{ verb, uri, latency, userAgent, id, status string }
+// httpKeys are how one format spells the first keys of an "HTTP" line, and its
+// last. Where the newlines are lost, the next line shows by its opening.
+type httpKeys struct{ verb, uri, latency, userAgent, id, status, opening string }
 
 var (
-	textKeys = httpKeys{`] "HTTP" verb="`, ` URI="`, ` latency="`, ` userAgent="`, ` audit-ID="`, ` resp=`}
+	textKeys = httpKeys{`] "HTTP" verb="`, ` URI="`, ` latency="`, ` userAgent="`, ` audit-ID="`, ` resp=`, "] "}
 	jsonKeys = httpKeys{
-		`,"msg":"HTTP","v":3,"verb":"`, `,"URI":"`, `,"latency":"`, `,"userAgent":"`, `,"audit-ID":"`,
-		`,"resp":`,
+		`,"msg":"HTTP","v":3,"verb":"`, `,"URI":"`, `,"latency":"`, `,"userAgent":"`, `,"audit-ID":"`, `,"resp":`, `{"`,
 	}
 )
 
-func (k *httpKeys) read(c cursor, a *account) (ok bool) {
+func (k *httpKeys) read(c cursor, a *account, details bool) (ok bool) {
 	a.log, a.verb, a.uri = evidence.HTTPLines, c.value(k.verb), c.value(k.uri)
 	latency := c.value(k.latency)
-	a.userAgent, a.id = c.value(k.userAgent), c.value(k.id)
+	if details {
+		a.userAgent, a.id = c.value(k.userAgent), c.value(k.id)
+	} else if point := strings.IndexByte(latency, '.'); point > 0 && len(latency)-point > len(".µs") {
+		// Only the whole number matters, and the unit is in the last two bytes.
+		if unit := latency[len(latency)-2]; point < 3 && unit == 'm' || unit == "µ"[1] {
+			latency = "1ms"
+		}
+	}
 	if a.status, ok = statusAtEnd(c.rest, k.status); ok {
 		a.took, ok = quickDuration(latency)
 	}
-	// Where the newlines are lost, another line follows.
-	return ok && !c.has("] ", 0) && !c.has(`{"`, 0)
+	return ok && !c.has(k.opening, 0)
 }
 
-func (s *skimmer) httpText(text string, a *account) (time.Time, bool) {
+func (s *skimmer) httpText(text string, a *account, details bool) (time.Duration, bool) {
 	header := strings.IndexByte(text, ']')
 	if header < len("I1225 16:38:06.404389 1 httplog.go:1") || text[:len("I1225 16:38:")] != s.minute ||
 		!strings.HasSuffix(text[:strings.LastIndexByte(text[:header], ':')+1], " httplog.go:") {
-		return time.Time{}, false
+		return 0, false
 	}
 	seconds, ok := microseconds(text[len(s.minute):])
-	return s.began.Add(seconds), ok && textKeys.read(cursor{text[header:]}, a)
+	return seconds, ok && textKeys.read(cursor{text[header:]}, a, details)
 }
 
-func (s *skimmer) httpJSON(text string, a *account) (time.Time, bool) {
+func (s *skimmer) httpJSON(text string, a *account, details bool) (time.Duration, bool) {
 	stamp, rest, _ := strings.Cut(strings.TrimPrefix(text, `{"ts":`), ",")
 	c := cursor{rest}
 	if !strings.HasPrefix(c.value(`"caller":"`), "httplog/httplog.go:") {
-		return time.Time{}, false
+		return 0, false
 	}
-	end := unwrap.ParseEpoch(stamp).UTC()
+	after := unwrap.ParseEpoch(stamp).Sub(s.began)
 	c.rest = strings.TrimSuffix(c.rest, "}")
-	return end, end.Sub(s.began).Abs() < time.Hour && !s.like.YearIsGuess && jsonKeys.read(c, a)
+	return after, after.Abs() < time.Hour && !s.like.YearIsGuess && jsonKeys.read(c, a, details)
 }
 
-func (s *skimmer) audit(text string, a *account, details bool) (end time.Time, ok bool) {
+func (s *skimmer) audit(text string, a *account, details bool) (after time.Duration, ok bool) {
 	c := cursor{text}
 	level := c.value(`{"kind":"Event","apiVersion":"audit.k8s.io/v1","level":"`)
 	a.log, a.id = evidence.AuditLog, c.value(`,"auditID":"`)
@@ -146,7 +161,7 @@ func (s *skimmer) audit(text string, a *account, details bool) (end time.Time, o
 	a.uri, a.verb = c.value(`,"requestURI":"`), c.value(`,"verb":"`)
 	// A file that was cut runs into the next event.
 	if text[len(text)-1] != '}' || c.has(`"auditID":`, len(`"auditI`)) {
-		return end, false
+		return 0, false
 	}
 	a.user = c.value(`,"user":{"username":"`)
 	c.seek(`,"userAgent":"`, len(`,"user`))
@@ -166,10 +181,10 @@ func (s *skimmer) audit(text string, a *account, details bool) (end time.Time, o
 	from, to := c.value(received), c.value(ended)
 	if len(from) != len("2026-12-25T16:38:06.404389Z") || len(to) != len(from) ||
 		c.rest != "}" && !strings.HasSuffix(c.rest, `"}}`) {
-		return end, false
+		return 0, false
 	}
 	if stage == "RequestReceived" {
-		return end, true
+		return 0, true
 	}
 	const minute = len("2026-12-25T16:38:")
 	start, startOK := microseconds(from[minute:])
@@ -178,7 +193,7 @@ func (s *skimmer) audit(text string, a *account, details bool) (end time.Time, o
 	if a.took = max(0, finish-start); details {
 		a.failedOpen = firstFailedOpen(c.rest)
 	}
-	return s.began.Add(finish), ok && startOK && finishOK && stage == "ResponseComplete" &&
+	return finish, ok && startOK && finishOK && stage == "ResponseComplete" &&
 		from[:minute] == s.minute && to[:minute] == s.minute && to[len(to)-1] == 'Z' && from[len(from)-1] == 'Z'
 }
 
@@ -212,8 +227,8 @@ func statusAtEnd(text, key string) (status int, ok bool) {
 	if at < len(key) || text[at-len(key):at] != key {
 		return 0, false
 	}
-	status, err := strconv.Atoi(text[at:])
-	return status, err == nil && status >= 100
+	hundreds, tens, ones := text[at]-'0', text[at+1]-'0', text[at+2]-'0'
+	return 100*int(hundreds) + 10*int(tens) + int(ones), hundreds-1 < 9 && tens <= 9 && ones <= 9
 }
 
 // microseconds reads seconds spelled "06.404389".

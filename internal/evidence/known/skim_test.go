@@ -29,8 +29,8 @@ func traffic(log string, skim bool) (samples []string, skimmed int) {
 	}}
 	s := unwrap.NewScanner(unwrap.Config{
 		Markers: known.Markers, Keys: known.Keys, Line: r.Read, Piece: func(*block.Piece, *unwrap.Origin) {},
-		Skim: func(text string, origin *unwrap.Origin) bool {
-			done := skim && r.Skim(text, origin)
+		Skim: func(text string, at *unwrap.Position, place int) bool {
+			done := skim && r.Skim(text, at, place)
 			if done {
 				skimmed++
 			}
@@ -89,6 +89,25 @@ func FuzzSkimmingAgreesWithReading(f *testing.F) {
 			}
 		}
 	})
+}
+
+func TestSkimmingWithoutSamplesMissesNoSlowRequest(t *testing.T) {
+	for latency, slow := range map[string]bool{
+		"1.5µs": false, "999.999µs": false, "12ms": false, "99.99ms": false, "499.999ms": false, "12ns": false,
+		"500ms": true, "500.001ms": true, "1.5s": true, "59.123456s": true, "1m0.5s": true, "1h2m0.25s": true,
+	} {
+		requests := 0
+		r := known.Reader{Clock: utc{}, Found: func(i evidence.Item) {
+			if i.Request != nil {
+				requests++
+			}
+		}}
+		s := unwrap.NewScanner(unwrap.Config{Markers: known.Markers, Line: r.Read, Skim: r.Skim})
+		_, _ = s.Write([]byte(strings.Repeat(httpLine("GET", "/api/v1/pods", latency, "userAgent=\"a\" resp=200\n"), 3)))
+		if requests != map[bool]int{true: 3}[slow] {
+			t.Errorf("%s: %d requests", latency, requests)
+		}
+	}
 }
 
 func TestSkimmingAllocatesNothing(t *testing.T) {

@@ -12,8 +12,11 @@ import (
 // its strings are valid only during the call that receives it.
 type Line struct {
 	Origin
-	Form Form
-	Text string
+	// Place is the same for the lines of one file and process. It is 0 if the
+	// line's own wrapper named the process.
+	Place int
+	Form  Form
+	Text  string
 
 	// Caller is the source file that printed the line, if it says.
 	Caller  string

@@ -26,6 +26,9 @@ func (s *Scanner) readLines(text string) {
 }
 
 func (s *Scanner) found(l *Line) {
+	if l.Place = 0; l.Process == s.process {
+		l.Place = s.place
+	}
 	if !s.queueing {
 		s.config.Line(l)
 		return

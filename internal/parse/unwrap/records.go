@@ -38,8 +38,8 @@ type Records struct {
 	finders []finder
 	found   []int // for each finder, its next find in the bytes being written
 	emit    func(Record)
-	skim    func(text string, origin *Origin) bool // see [Config]
-	skimmed Origin                                 // a field, to spare an allocation
+	skim    func(text string, at *Position, place int) bool // see [Config]
+	place   int                                             // counts the values that the file and the process have had, from 1
 
 	// wantAll makes every record count as found.
 	wantAll bool
@@ -57,13 +57,14 @@ type Records struct {
 }
 
 func newRecords(emit func(Record), finders ...finder) *Records {
-	return &Records{finders: finders, found: make([]int, len(finders)), emit: emit, at: Position{Line: 1}}
+	return &Records{finders: finders, found: make([]int, len(finders)), emit: emit, at: Position{Line: 1}, place: 1}
 }
 
 // NextFile names the file that the following bytes come from. A line may go on
 // from the file before: some rotators cut anywhere.
 func (r *Records) NextFile(path string) {
 	r.at.File, r.at.Line, r.process = path, 1, source.OfPath(path)
+	r.place++
 }
 
 // Write takes the next bytes of the stream, cut anywhere. It never fails.
@@ -108,8 +109,7 @@ func (r *Records) skimLine(line []byte) bool {
 			return false
 		}
 	}
-	r.skimmed.Position, r.skimmed.Process = r.at, r.process
-	return r.skim(unsafe.String(&line[0], len(line)), &r.skimmed)
+	return r.skim(unsafe.String(&line[0], len(line)), &r.at, r.place)
 }
 
 // busy reports whether the next line matters even if nothing is found in it.

@@ -50,5 +50,6 @@ func (r *Records) readHeading(line []byte) bool {
 	if r.process = named; named == (source.Process{}) {
 		r.process = source.OfPath(r.at.File)
 	}
+	r.place++
 	return true
 }

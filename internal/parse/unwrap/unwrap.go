@@ -49,8 +49,9 @@ type Config struct {
 	Keys []string
 	Line func(*Line)
 	// Skim, if not nil, sees lines that have no wrapper before they are searched.
-	// If it returns true, the line is done with. It must keep neither argument.
-	Skim func(text string, origin *Origin) bool
+	// If it returns true, the line is done with. The place is as in [Line], and
+	// neither text nor at outlives the call.
+	Skim func(text string, at *Position, place int) bool
 }
 
 // NewScanner returns a Scanner that is ready for Write.

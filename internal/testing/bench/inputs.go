@@ -13,6 +13,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -189,13 +190,19 @@ var klogField = regexp.MustCompile(` ([\w-]+)=("[^"]*"|\S+)`)
 // asJSON spells an entry as --logging-format=json does.
 func asJSON(e repeat.Entry) string {
 	header, message, _ := strings.Cut(strings.TrimSuffix(e.Text, "\n"), "] ")
-	quoted, _ := json.Marshal(message) // a string always marshals
-	if !isBlock(e) {
-		quoted = klogField.ReplaceAll([]byte(message), []byte(`,"$1":$2`))
+	caller := header[strings.LastIndexByte(header, ' ')+1:]
+	msg, _ := json.Marshal(message) // a string always marshals
+	var fields []byte
+	if quoted, err := strconv.QuotedPrefix(message); err == nil {
+		msg, fields = []byte(quoted), klogField.ReplaceAll([]byte(message[len(quoted):]), []byte(`,"$1":$2`))
+	}
+	verbosity := 2
+	if strings.HasPrefix(caller, "httplog.go") {
+		caller, verbosity = "httplog/"+caller, 3
 	}
 	micro := e.Written.UnixMicro()
-	return fmt.Sprintf(`{"ts":%d.%03d,"caller":%q,"msg":%s,"v":2}`+"\n",
-		micro/1000, micro%1000, header[strings.LastIndexByte(header, ' ')+1:], quoted)
+	return fmt.Sprintf(`{"ts":%d.%03d,"caller":%q,"msg":%s,"v":%d%s}`+"\n",
+		micro/1000, micro%1000, caller, msg, verbosity, fields)
 }
 
 // writeDense repeats the blocks of a capture with many kinds of trouble, at 200 a second.
