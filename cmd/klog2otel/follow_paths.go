@@ -59,7 +59,8 @@ func checkStatePath(given string, patterns []string) error {
 		return nil
 	}
 	if len(patterns) == 0 {
-		return flagError("state", errors.New("a pipe or a cluster's log cannot be read again, so it has no place to record"))
+		return flagError("state",
+			errors.New("a pipe or a cluster's log cannot be read again, so it has no place to record"))
 	}
 	statePath, err := filepath.Abs(given)
 	if err != nil {
