@@ -1,5 +1,5 @@
 // Package klog2otelconnector is a logs-to-traces connector for the
-// OpenTelemetry Collector. It turns the Trace[…] blocks in Kubernetes logs into
+// OpenTelemetry Collector. It turns a Kubernetes control plane's logs into
 // the same traces as the klog2otel program. README.md is its manual.
 package klog2otelconnector
 

@@ -1,4 +1,4 @@
-// Command klog2otel turns the Trace[…] blocks in Kubernetes logs into
+// Command klog2otel turns a Kubernetes control plane's logs into
 // OpenTelemetry traces. Run it with --help for its commands.
 package main
 
@@ -64,10 +64,11 @@ func newApp() *cli.App {
 	app := &cli.App{
 		Name:      "klog2otel",
 		HelpName:  "klog2otel",
-		Usage:     "turn the Trace[…] blocks in Kubernetes logs into OpenTelemetry traces",
+		Usage:     "turn a Kubernetes control plane's logs into OpenTelemetry traces, and say why it was slow",
 		UsageText: "klog2otel COMMAND [FLAG…] [LOG…]",
 		Description: "LOG is a file, a folder, an archive or -; with none, standard input is read.\n" +
 			"Flags may come before or after it. To begin:\n\n" +
+			"   klog2otel summary kube-apiserver.log audit.log etcd.log\n" +
 			"   kubectl -n kube-system logs kube-apiserver-cp-1 | klog2otel show",
 		Version: buildVersion(),
 		Commands: []*cli.Command{
