@@ -11,7 +11,8 @@ import (
 func event(kind evidence.Kind, second int, took time.Duration, subject string) *evidence.Event {
 	end := time.Unix(int64(1e9+second), 0)
 	return &evidence.Event{
-		Entry: evidence.Entry{File: "etcd.log", Line: second, Start: end.Add(-took), End: end}, Kind: kind, Subject: subject,
+		Entry: evidence.Entry{File: "etcd.log", Line: second, Start: end.Add(-took), End: end}, Kind: kind,
+		Subject: subject,
 	}
 }
 

@@ -22,9 +22,13 @@ func aggregatedAPI(q *inquiry) {
 	proxied := q.waits.where(func(w wait) bool { return isTimed(w) || isUnknown(w) && w.is(isProxied) })
 	for _, ofGroup := range groupBy(proxied, group) {
 		for _, spell := range ofGroup.spells(spellGap) {
-			c := claim{kind: AggregatedAPI, culprit: group(spell[0]), certainty: Shown, waits: spell, tell: tellAggregated}
+			c := claim{
+				kind: AggregatedAPI, culprit: group(spell[0]), certainty: Shown, waits: spell, tell: tellAggregated,
+			}
 			if !spell.most(isTimed) {
-				others := q.during(spell.cover(0), func(w wait) bool { return isUnknown(w) && !w.is(isProxied|isMeasured) })
+				others := q.during(spell.cover(0), func(w wait) bool {
+					return isUnknown(w) && !w.is(isProxied|isMeasured)
+				})
 				isShared := distinct(others, clientOf) >= several ||
 					4*others.count(func(w wait) bool { return w.client == spell[0].client }) > len(spell)
 				if c.certainty = Likely; isShared || troubled.share(spell.extent()) >= 0.5 {
@@ -36,7 +40,8 @@ func aggregatedAPI(q *inquiry) {
 	}
 
 	said := q.freeEvents(evidence.APIServiceUnavailable).where(func(b *events.Burst) bool {
-		return !q.starting.meets(timeOf(b)) && (b.Fault != evidence.Deadline || !troubled.meets(timeOf(b).widened(slack, 0)))
+		return !q.starting.meets(timeOf(b)) &&
+			(b.Fault != evidence.Deadline || !troubled.meets(timeOf(b).widened(slack, 0)))
 	})
 	for _, ofGroup := range said.split(servedGroup) {
 		for _, run := range ofGroup.runs(episodeGap) {

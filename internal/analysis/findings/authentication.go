@@ -11,7 +11,8 @@ import (
 // fault, and while etcd is in trouble, looking up a service account times out too.
 func authentication(q *inquiry) {
 	tell := func(c *claim) (summary, next Prose) {
-		summary = say("Authentication failed %s, because what checks the tokens did not answer.", times(c.events.count()))
+		summary = say("Authentication failed %s, because what checks the tokens did not answer.",
+			times(c.events.count()))
 		if len(c.waits) > 0 {
 			summary = say("Authentication was slow: it took %s for %s.", typically(c.waits), q.whose(c.waits))
 		}

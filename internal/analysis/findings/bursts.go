@@ -63,7 +63,8 @@ func (bs bursts) count() (n int) {
 func (bs bursts) occasions() (n int) {
 	const together = 250 * time.Millisecond
 	var last time.Time
-	for _, b := range slices.SortedFunc(slices.Values(bs), func(a, b *events.Burst) int { return a.End.Compare(b.End) }) {
+	asLogged := func(a, b *events.Burst) int { return a.End.Compare(b.End) }
+	for _, b := range slices.SortedFunc(slices.Values(bs), asLogged) {
 		if b.End.Sub(last) > together {
 			n, last = n+max(1, min(b.Count, int((b.End.Sub(b.Start)-b.Longest)/time.Second))), b.End
 		}
@@ -112,7 +113,8 @@ func (bs bursts) split(value func(*events.Burst) string) []bursts {
 		groups[value(b)] = append(groups[value(b)], b)
 	}
 	return slices.SortedFunc(maps.Values(groups), func(a, b bursts) int {
-		return cmp.Or(cmp.Compare(b.count(), a.count()), a[0].Start.Compare(b[0].Start), cmp.Compare(value(a[0]), value(b[0])))
+		return cmp.Or(cmp.Compare(b.count(), a.count()), a[0].Start.Compare(b[0].Start),
+			cmp.Compare(value(a[0]), value(b[0])))
 	})
 }
 

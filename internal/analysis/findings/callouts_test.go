@@ -19,7 +19,8 @@ func mutatedBy(names ...string) map[string]string {
 func TestWebhookSlow(t *testing.T) {
 	writes := func(from time.Duration, names ...string) scene {
 		return calls{
-			from: from, to: 30 * sec, verb: "create", took: 900 * ms, in: "mutating-webhook", annotations: mutatedBy(names...),
+			from: from, to: 30 * sec, verb: "create", took: 900 * ms, in: "mutating-webhook",
+			annotations: mutatedBy(names...),
 		}.scene()
 	}
 	expect(t, "the only one", "webhook-slow a.example", calm(), writes(20*sec, "a.example"))
@@ -35,28 +36,34 @@ func TestWebhookSlow(t *testing.T) {
 		return requests
 	}
 	expect(t, "by its blocks", "webhook-slow hook.example.com", blocks(spaced(20, 500)...))
-	says(t, expect(t, "one client's crowd", "unknown", blocks(spaced(80, 60)[:80]...), blocks(spaced(60, 5)...))[0].Summary, "swamped")
+	says(t, expect(t, "one client's crowd", "unknown", blocks(spaced(60, 5)...))[0].Summary, "swamped")
 }
 
 func TestWebhookDown(t *testing.T) {
 	failing := func(how, name, err string) func(time.Duration) scene {
 		return func(at time.Duration) scene {
-			return server(at, "Failed calling webhook, failing "+how+" "+name+`: failed calling webhook "`+name+`": `+err)
+			return server(at, "Failed calling webhook, failing "+how+" "+name+`: failed calling webhook "`+name+
+				`": `+err)
 		}
 	}
 	const late, gone = "context deadline exceeded", "dial tcp 10.0.0.9:443: connect: connection refused"
-	expect(t, "timeouts that go on", "webhook-down a.example", repeated(5, 20*sec, sec, failing("open", "a.example", late)))
+	expect(t, "timeouts that go on", "webhook-down a.example",
+		repeated(8, 20*sec, sec, failing("open", "a.example", late)))
+	expect(t, "a few in one bad moment", "", repeated(4, 20*sec, sec, failing("open", "a.example", late)))
 	expect(t, "timeouts at one moment", "", repeated(6, 20*sec, ms, failing("open", "a.example", late)),
 		repeated(2, 20*sec, ms, failing("closed", "b.example", late)))
 	expect(t, "failed closed, once", "webhook-down a.example", failing("closed", "a.example", gone)(20*sec))
 	expect(t, "failed open, once", "", failing("open", "a.example", gone)(20*sec))
 
 	open := map[string]string{"failed-open.validating.webhook.admission.k8s.io/round_0_index_0": "a.example"}
-	f := expect(t, "quick, and by the audit log", "webhook-down a.example", calm(), calls{verb: "create", annotations: open}.scene())[0]
+	f := expect(t, "quick, and by the audit log", "webhook-down a.example", calm(),
+		calls{verb: "create", annotations: open}.scene())[0]
 	if f.Requests != 50 || f.Failed != 0 {
 		t.Errorf("failing open: %d requests, %d failed", f.Requests, f.Failed)
 	}
-	closed := calls{verb: "create", status: 500, message: `Internal error occurred: failed calling webhook "a.example": ` + gone}
+	closed := calls{
+		verb: "create", status: 500, message: `Internal error occurred: failed calling webhook "a.example": ` + gone,
+	}
 	if f = expect(t, "closed", "webhook-down a.example", calm(), closed.scene())[0]; f.Failed != 50 {
 		t.Errorf("failing closed: %d failed", f.Failed)
 	}

@@ -22,8 +22,8 @@ func conversionWebhook(q *inquiry) {
 				continue
 			}
 			q.add(claim{
-				kind: ConversionWebhook, culprit: nameIn(&q.resources, spell[0].resource), certainty: Shown, waits: spell,
-				tell: tellConversion,
+				kind: ConversionWebhook, culprit: nameIn(&q.resources, spell[0].resource), certainty: Shown,
+				waits: spell, tell: tellConversion,
 			})
 		}
 	}
@@ -36,7 +36,9 @@ func conversionWebhook(q *inquiry) {
 		for _, spell := range ofResource.spells(spellGap) {
 			// A block with no step is not known to have skipped etcd.
 			gets := spell.count(func(w wait) bool { return w.is(isGet) && w.is(hasFigures) })
-			others := q.during(spell.cover(0), func(w wait) bool { return inHandler(w) && w.is(isGet) && !w.is(isCustom) })
+			others := q.during(spell.cover(0), func(w wait) bool {
+				return inHandler(w) && w.is(isGet) && !w.is(isCustom)
+			})
 			if gets > 4*len(others) && !troubled.meets(spell.extent()) {
 				q.add(claim{
 					kind: ConversionWebhook, culprit: nameIn(&q.resources, spell[0].resource), certainty: Likely,
@@ -82,7 +84,8 @@ func tellConversion(c *claim) (summary, next Prose) {
 	case len(c.events) > 0:
 		return say("The conversion webhook of %s failed %s.", quote(c.culprit), times(c.events.count())), next
 	case c.certainty == Shown:
-		return say("The conversion webhook of %s answered late: calls took %s.", quote(c.culprit), typically(c.waits)), next
+		return say("The conversion webhook of %s answered late: calls took %s.", quote(c.culprit), typically(c.waits)),
+			next
 	}
 	return say("The conversion webhook of %s probably answered late: only its reads were slow, by %s, "+
 		"in the one stage that no figure measures.", quote(c.culprit), typically(c.waits)), next

@@ -51,7 +51,7 @@ func (q *inquiry) findingOf(c *claim, logged bursts) Finding {
 	var where Prose
 	f.Servers, where = q.serversOf(c, periods.extent())
 	f.Prose.Summary, f.Prose.Effects = sentences(f.Prose.Summary, where), q.effectsOf(c, logged)
-	if members := q.members(); len(members) > 1 {
+	if len(q.members) > 1 {
 		f.Members = c.events.where(isEtcds).values(bySource)
 	}
 	f.Summary, f.Next = f.Prose.Summary.Plain(), f.Prose.Next.Plain()
@@ -64,12 +64,12 @@ func (q *inquiry) findingOf(c *claim, logged bursts) Finding {
 
 func isEtcds(b *events.Burst) bool { return b.Reporter == evidence.Etcd }
 
-// members returns the sources of etcd's lines.
-func (q *inquiry) members() []string { return q.logged.where(isEtcds).values(bySource) }
+// isClients reports whether an event is from one of etcd's clients, or theirs.
+func isClients(b *events.Burst) bool { return !isEtcds(b) }
 
 // byMembers says which members logged something, if the logs are of several.
 func (q *inquiry) byMembers(logged bursts) Prose {
-	switch all, some := q.members(), logged.values(bySource); {
+	switch all, some := q.members, logged.values(bySource); {
 	case len(all) < 2 || len(some) == 0:
 		return ""
 	case len(some) == len(all):
@@ -131,15 +131,18 @@ func (q *inquiry) evidenceOf(c *claim) []Evidence {
 	if len(ws) == 0 {
 		ws = slices.Concat(c.echoes, c.waits)
 	}
-	slices.SortStableFunc(ws, func(a, b wait) int { return cmp.Compare(b.ms, a.ms) })
 	if c.kind == ExpensiveLists || c.kind == RequestFlood {
-		if own := ws.where(func(w wait) bool { return q.clientName(w) == c.culprit }); len(own) > 0 {
-			ws = own
+		for _, ofSender := range groupBy(ws, senderOf) {
+			if q.clientName(ofSender[0]) == c.culprit {
+				ws = ofSender
+			}
 		}
 	}
-	for _, w := range ws[:min(len(ws), 2, most-len(cited))] {
+	for _, w := range ws.theLongest(min(2, most-len(cited))) {
 		text := q.describe(w)
-		cited = append(cited, Evidence{File: q.files.All[w.file], Line: int(w.line), Text: text, TraceID: w.id, Gist: text})
+		cited = append(cited, Evidence{
+			File: q.files.All[w.file], Line: int(w.line), Text: text, TraceID: w.id, Gist: text,
+		})
 	}
 	return cited
 }

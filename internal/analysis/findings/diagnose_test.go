@@ -18,7 +18,9 @@ func TestWhatAHealthyLogHas(t *testing.T) {
 	expect(t, "nothing slow", "", calm())
 	expect(t, "a lone slow request", "", calm(), lone(20*sec, 2*sec))
 	expect(t, "a lone block", "", blocks(testlog.Request{Etcd: 900}))
-	expect(t, "a moment within the objective", "", calm(), calls{from: 20 * sec, to: 20*sec + 300*ms, every: 20 * ms, until: 21 * sec, in: "etcd"}.scene())
+	expect(t, "a moment within the objective", "", calm(), calls{
+		from: 20 * sec, to: 20*sec + 300*ms, every: 20 * ms, until: 21 * sec, in: "etcd",
+	}.scene())
 	expect(t, "one in a thousand", "", calls{to: 200 * sec, every: 20 * ms}.scene(),
 		repeated(12, 0, 15*sec, func(at time.Duration) scene { return lone(at, 600*ms) }))
 	expect(t, "long watches", "", calm(), calls{verb: "watch", took: 20 * sec}.scene())
@@ -45,9 +47,10 @@ func TestFindingsOfTheCaptures(t *testing.T) {
 		}
 		// The faults were made in this order.
 		slices.SortFunc(found, func(a, b findings.Finding) int { return a.Start.Compare(b.Start) })
-		want := ", webhook-slow inject.example.com, webhook-slow policy.example.com, webhook-slow images.example.com, " +
+		want := ", webhook-slow inject.example.com, webhook-slow policy.example.com, webhook-slow " +
+			"images.example.com, " +
 			"webhook-down policy.example.com, slow-client backup-agent, slow-client edge-sync"
-		if _, etcdLog := map[string]bool{"v1.29": true, "v1.34": true}[capture]; etcdLog {
+		if capture == "v1.29" || capture == "v1.34" { // which have etcd's log
 			want = "etcd-disk" + want
 		} else {
 			want = "etcd" + want
@@ -65,7 +68,8 @@ func TestFindingsOfASlowDiskInCI(t *testing.T) {
 }
 
 func TestEachTraceKnowsItsFinding(t *testing.T) {
-	folder := write(t, calm(), stall(20*sec, 23*sec), calls{from: 40 * sec, to: 50 * sec, took: sec, in: "authorization"}.scene())
+	folder := write(t, calm(), stall(20*sec, 23*sec),
+		calls{from: 40 * sec, to: 50 * sec, took: sec, in: "authorization"}.scene())
 	var c findings.Collector
 	read(t, &c, folder)
 	d, traces := c.Diagnose(time.UTC), testlog.Files(t, folder)
@@ -75,12 +79,14 @@ func TestEachTraceKnowsItsFinding(t *testing.T) {
 		}
 		return under
 	}
-	if got := count(); brief(d.Findings) != "authorization, etcd" || got != [3]int{0, d.Findings[0].Requests, d.Findings[1].Requests} {
+	if got := count(); brief(d.Findings) != "authorization, etcd" ||
+		got != [3]int{0, d.Findings[0].Requests, d.Findings[1].Requests} {
 		t.Fatalf("%s, with %v", brief(d.Findings), got)
 	}
 	// The collector is given no ids, and a citation must still lead to its trace.
 	for _, e := range d.Findings[0].Evidence {
-		if !slices.ContainsFunc(traces, func(trace *spans.Trace) bool { return trace.ID == e.TraceID && trace.Line == e.Line }) {
+		isCited := func(trace *spans.Trace) bool { return trace.ID == e.TraceID && trace.Line == e.Line }
+		if !slices.ContainsFunc(traces, isCited) {
 			t.Errorf("no trace is %+v", e)
 		}
 	}

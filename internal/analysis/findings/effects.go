@@ -97,7 +97,8 @@ func (q *inquiry) effectsOf(c *claim, logged bursts) (effects []Prose) {
 	add(queued > 0 && c.kind != Unknown, say("%s queued for a seat", words.Count(queued, "request")))
 
 	hooks := logged.of(evidence.WebhookFailedOpen, evidence.WebhookFailedClosed)
-	add(len(hooks) > 0, say("%s timed out%s", words.Count(hooks.count(), "webhook call"), colon(hooks.values(bySubject))))
+	add(len(hooks) > 0, say("%s timed out%s", words.Count(hooks.count(), "webhook call"),
+		colon(hooks.values(bySubject))))
 	services, caches := logged.of(evidence.APIServiceUnavailable), logged.of(evidence.CacheFailed)
 	add(len(services) > 0, say("an APIService's check timed out%s", colon(services.values(bySubject))))
 	add(len(caches) > 0, say("a watch cache was rebuilt %s", times(caches.count())))

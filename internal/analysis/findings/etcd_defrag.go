@@ -14,7 +14,7 @@ import (
 // waited until the moment that it finished.
 func etcdDefrag(q *inquiry) {
 	mayBeEtcd := q.freeFor(spans.Etcd, spans.Unknown)
-	started := q.logged.of(evidence.DefragStarted)
+	started, ofDisk := q.logged.of(evidence.DefragStarted), q.logged.of(evidence.SlowFdatasync, evidence.LateHeartbeat)
 	for _, done := range q.logged.of(evidence.Defragmentation) {
 		during, logged := timeOf(done), bursts{done}
 		starts := started.where(func(b *events.Burst) bool {
@@ -30,7 +30,7 @@ func etcdDefrag(q *inquiry) {
 			continue
 		}
 		// What the member logs of its disk meanwhile is the defragmentation's doing.
-		logged = logged.and(q.freeEvents(evidence.SlowFdatasync, evidence.LateHeartbeat).where(func(b *events.Burst) bool {
+		logged = logged.and(ofDisk.where(func(b *events.Burst) bool {
 			return b.Source == done.Source && during.widened(slack, slack).holds(timeOf(b))
 		}))
 		q.add(claim{
@@ -38,7 +38,8 @@ func etcdDefrag(q *inquiry) {
 			isWide: true,
 			tell: func(c *claim) (summary, next Prose) {
 				all := c.events.of(evidence.Defragmentation)
-				summary = say("An etcd member was defragmented, and served nothing for %s.", words.Duration(during.length()))
+				summary = say("An etcd member was defragmented, and served nothing for %s.",
+					words.Duration(during.length()))
 				if all.count() > 1 {
 					summary = say("etcd was defragmented %s, and each time the member served nothing, for up to %s.",
 						times(all.count()), words.Duration(max(all.longest(), during.length())))

@@ -37,7 +37,8 @@ func etcdDisk(q *inquiry) {
 		}
 		times := coverOf(kept.cover(slack), spellGap)
 		isBlind := !q.seesAllRequests(kept.extent())
-		if !isBlind && (len(q.during(times, mayBeEtcd)) == 0 || len(syncs) == 0 && len(q.during(times, isEtcd)) < several) {
+		harmedNone := q.hasFewer(1, times, mayBeEtcd) || len(syncs) == 0 && q.hasFewer(several, times, isEtcd)
+		if harmedNone && !isBlind {
 			continue
 		}
 		q.add(claim{

@@ -26,14 +26,16 @@ func etcdDown(q *inquiry) {
 	for _, run := range said.withFault(evidence.Unreachable).runs(backoff) {
 		during := run.extent()
 		held := q.during(cover{during.widened(slack, slack)}, mayBeEtcd)
-		gotThrough := held.count(func(w wait) bool { return !w.is(failed) && during.widened(-slack, -slack).holds(w.interval) })
+		middle := during.widened(-slack, -slack)
+		gotThrough := held.count(func(w wait) bool { return !w.is(failed) && middle.holds(w.interval) })
 		isOutage := len(held) > 0 && 4*gotThrough < len(held) && held.cover(spellGap).share(during) >= 0.5 &&
 			(isEtcdAddress(run) || held.most(isEtcd))
 		// A server dials etcd before it serves, and the two often start together.
 		isStart := slices.ContainsFunc(serving, func(b *events.Burst) bool {
 			return during.widened(0, startUp).meets(timeOf(b)) && during.length() < startUp
 		})
-		isProven := len(held) == 0 && !q.seesAllRequests(during) && !isStart && isEtcdAddress(run) && run.count() >= several
+		isProven := len(held) == 0 && !q.seesAllRequests(during) && !isStart && isEtcdAddress(run) &&
+			run.count() >= several
 		if isOutage || isProven {
 			q.add(claim{
 				kind: EtcdDown, certainty: Shown, waits: held.where(isEtcd), isWide: true, isProven: isProven,
@@ -72,7 +74,7 @@ func (q *inquiry) tellDown(c *claim) (summary, next Prose) {
 	summary = "An etcd member was down: requests waited until it started again."
 	if failures := c.events.withFault(evidence.Unreachable); len(failures) > 0 {
 		at := Prose("")
-		if addresses := failures.where(func(b *events.Burst) bool { return !isEtcds(b) }).values(bySubject); addresses != nil {
+		if addresses := failures.where(isClients).values(bySubject); addresses != nil {
 			at = " at " + names(addresses)
 		}
 		summary = say("etcd%s could not be reached: from %s, connections were refused or broke %s.",

@@ -27,7 +27,7 @@ func etcdElection(q *inquiry) {
 		runs := episode.runs(spellGap + slack)
 		for _, run := range runs {
 			times := coverOf(run.cover(slack/4), spellGap)
-			errors := run.withFault(evidence.NoLeader).where(func(b *events.Burst) bool { return !isEtcds(b) })
+			errors := run.withFault(evidence.NoLeader).where(isClients)
 			isBlind := !q.seesAllRequests(run.extent())
 			isProven := isBlind && (len(errors) > 0 || len(runs) >= several)
 			if isProven || len(q.during(times, mayBeEtcd)) > 0 {
@@ -39,7 +39,8 @@ func etcdElection(q *inquiry) {
 		}
 	}
 	// An audit log has the error in a request's status.
-	for _, spell := range q.waits.where(func(w wait) bool { return w.isFree() && w.fault == noLeader }).spells(spellGap) {
+	leaderless := q.waits.where(func(w wait) bool { return w.isFree() && w.fault == noLeader })
+	for _, spell := range leaderless.spells(spellGap) {
 		if during := spell.extent(); !troubled.meets(during) {
 			q.add(claim{
 				kind: EtcdElection, certainty: Shown, waits: q.during(spell.cover(0), isEtcd), isWide: true,

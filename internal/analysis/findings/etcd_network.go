@@ -5,7 +5,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/klog2otel/klog2otel/internal/analysis/events"
 	"github.com/klog2otel/klog2otel/internal/evidence"
 	"github.com/klog2otel/klog2otel/spans"
 )
@@ -19,6 +18,14 @@ import (
 // the same for all, or etcd must have logged slow reads at another time.
 func etcdNetwork(q *inquiry) {
 	slowReads := q.logged.of(evidence.SlowRead, evidence.SlowReadIndex, evidence.SlowSQL)
+	// A member that has logged a slow read serves reads, and its log covers a time.
+	var times []interval
+	for _, logged := range q.logged.where(isEtcds).split(bySource) {
+		if len(logged.of(evidence.SlowRead)) > 0 {
+			times = append(times, logged.extent())
+		}
+	}
+	watched := coverOf(times, 0)
 	for _, spell := range q.free(spans.Etcd).spells(spellGap) {
 		reads := readsIn(spell)
 		if len(reads) < leastReads || areLetGoTogether(reads) {
@@ -28,9 +35,7 @@ func etcdNetwork(q *inquiry) {
 		if 10*slowReads.during(during).count() > len(reads) {
 			continue
 		}
-		isWatched := slices.ContainsFunc(slowReads.of(evidence.SlowRead).split(bySource), func(reads bursts) bool {
-			return q.logged.where(func(b *events.Burst) bool { return b.Source == reads[0].Source }).extent().holds(during)
-		})
+		isWatched := watched.share(during) == 1
 		if isWatched || areDelayedAlike(reads) {
 			q.add(claim{kind: EtcdNetwork, certainty: Likely, waits: spell, isWide: true, tell: tellNetwork(isWatched)})
 		}
@@ -80,7 +85,14 @@ func areDelayedAlike(reads waits) bool {
 }
 
 func byEnd(ws waits) waits {
-	return slices.SortedStableFunc(slices.Values(ws), func(a, b wait) int { return cmp.Compare(a.to, b.to) })
+	ws = slices.Clone(ws)
+	slices.SortFunc(ws, func(a, b wait) int {
+		if a.to != b.to {
+			return cmp.Compare(a.to, b.to)
+		}
+		return byArrival(a, b)
+	})
+	return ws
 }
 
 func tellNetwork(isWatched bool) func(*claim) (summary, next Prose) {

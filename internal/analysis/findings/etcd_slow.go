@@ -1,8 +1,6 @@
 package findings
 
 import (
-	"slices"
-
 	"github.com/klog2otel/klog2otel/internal/analysis/events"
 	"github.com/klog2otel/klog2otel/internal/evidence"
 	"github.com/klog2otel/klog2otel/internal/words"
@@ -11,10 +9,9 @@ import (
 
 // etcdSlow takes the waits for etcd that no other rule could explain.
 //
-// A disk is slow before and after it is slow enough to be logged, so what runs
+// A disk is slow before and after it is slow enough to be logged. So what runs
 // into a slow disk's time is that disk's too, as are etcd's own slow writes within
-// a minute of it. And a member that
-// is back has a backlog, so what began as an outage ended is that outage's.
+// a minute of it. And a member that is back has a backlog, which is the outage's.
 func etcdSlow(q *inquiry) {
 	disk, down, troubled := q.troubledBy(EtcdDisk), q.troubledBy(EtcdDown), q.troubled()
 	slowWrites := q.logged.of(evidence.SlowApply, evidence.SlowReadIndex).cover(0)
@@ -24,8 +21,9 @@ func etcdSlow(q *inquiry) {
 			return b.Longest >= evidence.Slow && !troubled.meets(timeOf(b)) &&
 				!disk.meets(timeOf(b).widened(episodeGap, episodeGap))
 		case evidence.SlowSQL, evidence.ReadIndexTimeout, evidence.EtcdError, evidence.EtcdCallFailed:
-			isEtcds := b.Fault == evidence.EtcdTimeout || b.Fault == evidence.Deadline && b.Kind == evidence.EtcdCallFailed
-			return !q.taken[b] && (isEtcds || b.Reporter != evidence.APIServer) && !troubled.meets(timeOf(b).widened(slack, 0))
+			// The server's own deadline may be its client's, so it proves nothing of etcd.
+			return !q.taken[b] && (b.Fault == evidence.EtcdTimeout || b.Reporter != evidence.APIServer) &&
+				!troubled.meets(timeOf(b).widened(slack, 0))
 		}
 		return false
 	})
@@ -41,28 +39,13 @@ func etcdSlow(q *inquiry) {
 		}
 	}
 	for _, run := range said.runs(episodeGap) {
-		// A deadline may be the client's own, so it proves nothing of etcd.
-		proof := run.where(func(b *events.Burst) bool { return b.Fault != evidence.Deadline || isEtcds(b) })
-		if len(proof) > 0 {
-			q.add(claim{
-				kind: Etcd, certainty: Shown, events: proof, isWide: true, tell: q.tellEtcd,
-				failures: proof.of(evidence.EtcdError).count(),
-				isProven: !q.seesAllRequests(run.extent()) &&
-					(proof.count() >= several || proof.withFault(evidence.EtcdTimeout).count() >= 2),
-			})
-		}
+		q.add(claim{
+			kind: Etcd, certainty: Shown, events: run, isWide: true, tell: q.tellEtcd,
+			failures: run.of(evidence.EtcdError).count(),
+			isProven: !q.seesAllRequests(run.extent()) &&
+				(run.count() >= several || run.withFault(evidence.EtcdTimeout).count() >= 2),
+		})
 	}
-}
-
-// troubledBy returns the times of the claims of the given kinds.
-func (q *inquiry) troubledBy(kinds ...Kind) cover {
-	var times []interval
-	for _, c := range q.claims {
-		if slices.Contains(kinds, c.kind) {
-			times = append(times, c.times(spellGap)...)
-		}
-	}
-	return coverOf(times, 0)
 }
 
 func (q *inquiry) tellEtcd(c *claim) (summary, next Prose) {
@@ -92,10 +75,10 @@ func (q *inquiry) tellEtcd(c *claim) (summary, next Prose) {
 	summary = sentences(summary, q.byMembers(c.events.where(isEtcds)), q.whatChanged(c.waits))
 
 	const metrics = "etcd_disk_wal_fsync_duration_seconds and etcd_network_peer_round_trip_time_seconds"
-	if n := len(q.members()); n > 0 {
+	if n := len(q.members); n > 0 {
 		return summary, say("These logs have lines of %s. The leader's matters most, so bring any that is missing. "+
 			"Otherwise check %s, and etcd's CPU.", words.Count(n, "etcd member"), metrics)
 	}
-	return summary, "Add the log of every etcd member, which tells a slow disk from an election or a defragmentation. " +
-		"If those are silent, check " + metrics + "."
+	return summary, "Add the log of every etcd member, which tells a slow disk from an election or a " +
+		"defragmentation. If those are silent, check " + metrics + "."
 }

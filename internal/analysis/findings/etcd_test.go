@@ -1,7 +1,6 @@
 package findings_test
 
 import (
-	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -27,12 +26,14 @@ func slowRead(at time.Duration) scene {
 func refused(address string) func(time.Duration) scene {
 	return func(at time.Duration) scene {
 		return server(at, `[core] grpc: addrConn.createTransport failed to connect to {Addr: "`+address+`"}. `+
-			`Err: connection error: desc = "transport: Error while dialing: dial tcp `+address+`: connect: connection refused"`)
+			`Err: connection error: desc = "transport: Error while dialing: dial tcp `+address+
+			`: connect: connection refused"`)
 	}
 }
 
 func TestEtcdDisk(t *testing.T) {
-	shown := expect(t, "a slow sync", "etcd-disk", calm(), stall(20*sec, 22*sec), fdatasync(22*sec), leaderLost(21*sec))[0]
+	shown := expect(t, "a slow sync", "etcd-disk", calm(), stall(20*sec, 22*sec), fdatasync(22*sec),
+		leaderLost(21*sec))[0]
 	says(t, strings.Join(shown.Effects, ";"), "etcd lost its leader once")
 	likely := expect(t, "late heartbeats", "etcd-disk",
 		calm(), stall(20*sec, 25*sec), repeated(8, 20*sec, 600*ms, heartbeat("400ms")))[0]
@@ -61,8 +62,11 @@ func TestEtcdNetwork(t *testing.T) {
 	expect(t, "uneven, and etcd's log may be missing", "etcd", calm(), uneven)
 	expect(t, "uneven, and etcd's log is silent", "etcd-network", calm(), uneven, slowRead(2*sec), slowRead(50*sec))
 	expect(t, "etcd itself was slow", "etcd", calm(), steady, repeated(30, 21*sec, 300*ms, slowRead))
-	expect(t, "stalls", "etcd", calm(), repeated(5, 20*sec, 2*sec, func(at time.Duration) scene { return stall(at, at+2*sec) }))
-	expect(t, "one client that waits for each answer", "etcd", calm(), calls{took: 700 * ms, every: 705 * ms, in: "etcd"}.scene())
+	expect(t, "stalls", "etcd", calm(), repeated(5, 20*sec, 2*sec, func(at time.Duration) scene {
+		return stall(at, at+2*sec)
+	}))
+	expect(t, "one client that waits for each answer", "etcd", calm(),
+		calls{took: 700 * ms, every: 705 * ms, in: "etcd"}.scene())
 }
 
 func TestEtcdDown(t *testing.T) {
@@ -71,18 +75,22 @@ func TestEtcdDown(t *testing.T) {
 	expect(t, "by the server's log alone", "etcd-down", failures)
 	expect(t, "by etcd's log", "etcd-down", calm(), stall(20*sec, 25*sec), etcd(1, 24*sec, "starting an etcd server"))
 	expect(t, "the other members served", "", calm(), failures)
-	expect(t, "the others were slow", "etcd", calm(), stall(30*sec, 32*sec), repeated(50, 0, sec, refused("10.0.0.1:2379")))
+	expect(t, "the others were slow", "etcd", calm(), stall(30*sec, 32*sec),
+		repeated(50, 0, sec, refused("10.0.0.1:2379")))
 	expect(t, "a collector of traces", "", repeated(4, 20*sec, sec, refused("10.0.0.1:4317")))
 	expect(t, "both were starting", "", failures, server(26*sec, "Serving securely on [::]:6443"))
 }
 
 func TestEtcdElection(t *testing.T) {
-	says(t, expect(t, "requests waited", "etcd-election", calm(), stall(20*sec, 22*sec), leaderLost(22*sec))[0].Summary, "b2")
+	says(t, expect(t, "requests waited", "etcd-election", calm(), stall(20*sec, 22*sec), leaderLost(22*sec))[0].Summary,
+		"b2")
 	expect(t, "by an error", "etcd-election", server(20*sec,
-		"apiserver received an error that is not an metav1.Status: rpctypes.EtcdError{code:0xe}: etcdserver: leader changed"))
+		"apiserver received an error that is not an metav1.Status: rpctypes.EtcdError{code:0xe}: etcdserver: "+
+			"leader changed"))
 	expect(t, "the lead was handed over", "", calm(), leaderLost(22*sec))
 	expect(t, "at another time than the stall", "etcd", calm(), stall(40*sec, 42*sec), leaderLost(22*sec))
-	expect(t, "the first start", "", etcd(1, 0, "starting an etcd server"), etcd(1, sec, "raft.node: a1 elected leader b2 at term 2"))
+	expect(t, "the first start", "", etcd(1, 0, "starting an etcd server"),
+		etcd(1, sec, "raft.node: a1 elected leader b2 at term 2"))
 }
 
 func TestEtcdDefrag(t *testing.T) {
@@ -93,7 +101,8 @@ func TestEtcdDefrag(t *testing.T) {
 		t.Errorf("its periods are %v", found[0].Periods)
 	}
 	expect(t, "of a member that nobody used", "", calm(), defrag(23*sec))
-	expect(t, "amid a longer stall", "etcd", calm(), stall(20*sec, 21*sec+500*ms), stall(24*sec, 30*sec), defrag(23*sec))
+	expect(t, "amid a longer stall", "etcd", calm(), stall(20*sec, 21*sec+500*ms), stall(24*sec, 30*sec),
+		defrag(23*sec))
 }
 
 func TestEtcdFull(t *testing.T) {
@@ -111,7 +120,9 @@ func TestEtcdHasEchoes(t *testing.T) {
 		from: 20 * sec, to: 21 * sec, every: sec, took: 5 * sec, verb: "update", status: 504, in: "nothing",
 		uri: "/apis/coordination.k8s.io/v1/namespaces/kube-system/leases/kube-scheduler",
 	}
-	queued := calls{from: 22 * sec, to: 27 * sec, until: 28 * sec, every: 100 * ms, client: "busy", in: "apf-queue-wait"}
+	queued := calls{
+		from: 22 * sec, to: 27 * sec, until: 28 * sec, every: 100 * ms, client: "busy", in: "apf-queue-wait",
+	}
 	f := expect(t, "a stall that fills the queue", "etcd", calm(), stall(20*sec, 28*sec), lease.scene(), queued.scene(),
 		server(36*sec, "failed to renew lease kube-system/kube-scheduler: timed out waiting for the condition"))[0]
 	says(t, strings.Join(f.Effects, ";"), "could not renew", "1 leader-election request failed", "50 requests queued")
@@ -123,7 +134,7 @@ func TestWhichMembersAndServers(t *testing.T) {
 	f := expect(t, "one of each", "etcd-disk", calm(), other, stall(20*sec, 22*sec), fdatasync(22*sec),
 		etcd(2, 5*sec, "finished scheduled compaction", `"took":"5ms"`))[0]
 	says(t, f.Summary, "Of 2 members' logs", "etcd-1.log", "Of 2 API servers, it showed only on")
-	if len(f.Servers) != 1 || !slices.ContainsFunc(f.Members, func(m string) bool { return strings.HasSuffix(m, "etcd-1.log") }) {
+	if len(f.Servers) != 1 || len(f.Members) != 1 || !strings.HasSuffix(f.Members[0], "etcd-1.log") {
 		t.Errorf("servers %q, members %q", f.Servers, f.Members)
 	}
 }

@@ -30,12 +30,14 @@ func expensiveLists(q *inquiry) {
 				if heavy.rose {
 					summary += say(" Those with no limit came at %s.", heavy.change)
 				}
-				return summary, "Have that client watch through an informer, or list in pages with limit and a selector. " +
-					"Until then, a FlowSchema that gives it a small priority level of its own protects the rest."
+				return summary, listLess + " Until then, a FlowSchema that gives it a small priority level of " +
+					"its own protects the rest."
 			},
 		})
 	}
 }
+
+const listLess = "Have that client watch through an informer, or list in pages with limit and a selector."
 
 type heavyLists struct {
 	lists  waits
@@ -79,8 +81,8 @@ func (q *inquiry) weigh(lists waits, repeats cover) (heavy heavyLists, isHeavy b
 	}
 	during, sender := lists.extent(), q.sender(lists[0])
 	heavy.lists, heavy.during = lists, during
-	var hasCalm bool
-	if heavy.change, hasCalm = q.changeOf(sender, during, repeats, 2, unlimitedLists); hasCalm && heavy.change.isRise() {
+	change, hasCalm := q.changeOf(sender, during, repeats, 2, unlimitedLists)
+	if heavy.change = change; hasCalm && change.isRise() {
 		usage, _ := q.load.Between(during.start(), during.end())
 		own := usageOf(usage, sender)
 		heavy.rose = 2*int(own.Lists) >= len(lists) && own.ListsHeld >= several*during.length()

@@ -28,9 +28,11 @@ func (q *inquiry) matters(c *claim) bool {
 	if c.isProven {
 		return true
 	}
-	hit := slices.Collect(c.all)
-	slices.SortFunc(hit, byArrival)
-	ws := waits(hit)
+	ws := c.waits
+	if len(c.echoes) > 0 {
+		ws = slices.Concat(ws, c.echoes)
+		slices.SortFunc(ws, byArrival)
+	}
 	// etcd's own calls stand in for the requests, where those are not known.
 	if q.seesAllRequests(c.times(spellGap).extent()) {
 		ws = ws.where(with(isRequest))

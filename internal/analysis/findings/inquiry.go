@@ -42,7 +42,8 @@ type inquiry struct {
 	logged, told bursts
 	all          []events.Burst // which logged points into
 	taken        map[*events.Burst]bool
-	starting     cover // the times around a server's start
+	starting     cover    // the times around a server's start
+	members      []string // the sources of etcd's lines
 	claims       []*claim
 	heavy        []heavyLists // once worked out
 	flooding     []flood      // likewise
@@ -77,6 +78,7 @@ func newInquiry(c *Collector, zone *time.Location) *inquiry {
 		Collector: c, zone: zone, all: all, logged: burstsOf(all), told: burstsOf(c.outcomes.Bursts()),
 		waits: make(waits, 0, c.chosen+c.unchosen), taken: map[*events.Burst]bool{},
 	}
+	q.members = q.logged.where(isEtcds).values(bySource)
 	// A server that has just started refuses what its caches cannot answer yet.
 	q.starting = q.logged.of(evidence.ServerStarted).cover(startUp)
 	for _, chunk := range c.records {
@@ -137,22 +139,32 @@ func (q *inquiry) waitingFor(causes ...spans.Cause) func(wait) bool {
 // free returns the unclaimed waits with any of the causes.
 func (q *inquiry) free(causes ...spans.Cause) waits { return q.waits.where(q.freeFor(causes...)) }
 
-// during returns the waits that meet any of the times, and pass a test.
-func (q *inquiry) during(times cover, holds func(wait) bool) (found waits) {
+// near returns a run of the waits that has all those that meet any of the times.
+func (q *inquiry) near(times cover) waits {
 	if len(times) == 0 {
 		return nil
 	}
 	extent := times.extent()
-	first := sort.Search(len(q.reach), func(i int) bool { return q.reach[i] >= extent.from })
-	for _, w := range q.waits[first:] {
-		if w.from > extent.to {
+	ws := q.waits[sort.Search(len(q.reach), func(i int) bool { return q.reach[i] >= extent.from }):]
+	return ws[:sort.Search(len(ws), func(i int) bool { return ws[i].from > extent.to })]
+}
+
+// during returns the waits that meet any of the times, and pass a test.
+func (q *inquiry) during(times cover, holds func(wait) bool) waits {
+	return q.near(times).where(func(w wait) bool { return holds(w) && times.meets(w.interval) })
+}
+
+// hasFewer reports whether [inquiry.during] would return fewer than n.
+func (q *inquiry) hasFewer(n int, times cover, holds func(wait) bool) bool {
+	for _, w := range q.near(times) {
+		if n <= 0 {
 			break
 		}
 		if holds(w) && times.meets(w.interval) {
-			found = append(found, w)
+			n--
 		}
 	}
-	return found
+	return n > 0
 }
 
 // freeEvents returns the unclaimed events of the given kinds.
@@ -165,6 +177,17 @@ func (q *inquiry) troubled() cover {
 	var times []interval
 	for _, c := range q.claims {
 		if c.spreads() && (len(c.waits) >= several || c.isProven || len(c.events) > 0) {
+			times = append(times, c.times(spellGap)...)
+		}
+	}
+	return coverOf(times, 0)
+}
+
+// troubledBy returns the times of the claims of the given kinds.
+func (q *inquiry) troubledBy(kinds ...Kind) cover {
+	var times []interval
+	for _, c := range q.claims {
+		if slices.Contains(kinds, c.kind) {
 			times = append(times, c.times(spellGap)...)
 		}
 	}

@@ -44,7 +44,8 @@ func manyStages(q *inquiry) {
 		if during.length() < slack || len(all) < many {
 			continue
 		}
-		if i := slices.IndexFunc(all, func(w wait) bool { return !w.isFree() && q.claims[w.claim-1].spreads() }); i >= 0 {
+		isOfRoot := func(w wait) bool { return !w.isFree() && q.claims[w.claim-1].spreads() }
+		if i := slices.IndexFunc(all, isOfRoot); i >= 0 {
 			q.addEchoes(q.claims[all[i].claim-1], free)
 			continue
 		}

@@ -67,6 +67,10 @@ func (r recording) String() string {
 	return filepath.Base(filepath.Dir(r.folder)) + "/" + filepath.Base(r.folder)
 }
 
+func (r recording) meets(p findings.Period) bool {
+	return p.Start.Before(r.End) && p.End.After(r.Start)
+}
+
 func (r recording) isHealthy() bool { return r.Faults[0].Kind == "healthy" }
 
 func (r recording) logs(patterns ...string) (paths []string) {
@@ -156,7 +160,7 @@ func TestRecordingsJoinedIntoOneLog(t *testing.T) {
 		for _, r := range all {
 			var during []findings.Finding
 			for _, f := range found {
-				if slices.ContainsFunc(f.Periods, func(p findings.Period) bool { return p.Start.Before(r.End) && p.End.After(r.Start) }) {
+				if slices.ContainsFunc(f.Periods, r.meets) {
 					during = append(during, f)
 				}
 			}
@@ -164,7 +168,8 @@ func TestRecordingsJoinedIntoOneLog(t *testing.T) {
 				t.Errorf("%s: %q in the long log, and %q alone", r, brief(during), brief(alone))
 			}
 			for _, f := range during {
-				if !isVague(f) && (f.Start.Before(r.Start.Add(-2*time.Second)) || f.End.After(r.End.Add(5*time.Second))) {
+				if !isVague(f) && (f.Start.Before(r.Start.Add(-2*time.Second)) ||
+					f.End.After(r.End.Add(5*time.Second))) {
 					t.Errorf("%s: %s is from %s to %s", r, f.Kind, f.Start, f.End)
 				}
 			}

@@ -90,7 +90,8 @@ func (q *inquiry) claimFlood(sender load.Sender, spell waits, change change, ros
 	q.add(claim{
 		kind: RequestFlood, culprit: nameOf(sender), certainty: Likely, waits: q.overloaded(spell, isOwn), isWide: true,
 		tell: func(c *claim) (summary, next Prose) {
-			summary = say("%s flooded the server with %s a second, most of all that was sent.", who(c.culprit), rate(change.during))
+			summary = say("%s flooded the server with %s a second, most of all that was sent.", who(c.culprit),
+				rate(change.during))
 			if rose {
 				summary = say("%s flooded the server: its requests came at %s.", who(c.culprit), change)
 			}
@@ -99,8 +100,9 @@ func (q *inquiry) claimFlood(sender load.Sender, spell waits, change change, ros
 				summary += say(" Most were %s, with about %.0f waiting at once.",
 					quote(q.operations.All[operation]), own.where(wait.isMain).atOnce())
 			}
-			return summary, "Find what changed in that client, and lower its rate or its workers. A FlowSchema that gives " +
-				"it a priority level of its own protects the rest; apiserver_flowcontrol_current_inqueue_requests shows the queue."
+			return summary, "Find what changed in that client, and lower its rate or its workers. A FlowSchema " +
+				"that gives it a priority level of its own protects the rest; " +
+				"apiserver_flowcontrol_current_inqueue_requests shows the queue."
 		},
 	})
 }

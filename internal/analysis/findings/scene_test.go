@@ -108,7 +108,8 @@ func etcd(member int, at time.Duration, message string, fields ...string) scene 
 // server is a line of the API server's log.
 func server(at time.Duration, message string) scene {
 	header := testlog.Epoch.Add(at).Format("E0102 15:04:05.000000")
-	return scene{{"kube-apiserver.log", at, fmt.Sprintf("%s stderr F %s       1 x.go:1] %s", stamp(at), header, message)}}
+	return scene{{"kube-apiserver.log", at, fmt.Sprintf("%s stderr F %s       1 x.go:1] %s", stamp(at), header,
+		message)}}
 }
 
 // repeated makes a scene at each of n times.

@@ -39,16 +39,22 @@ func who(culprit string) Prose {
 type change struct {
 	// during and usual are in a second, and share is of all senders' during.
 	during, usual, share float64
+	// tide is how many times their usual rate all the others sent, and at least 1.
+	tide float64
 }
 
 // busy is the requests a second from which a client can matter: twice client-go's default limit.
 const busy = 10.0
 
-// isRise is for a rate that has at least trebled.
-func (c change) isRise() bool { return c.during >= 3*c.usual }
+// none is the requests a second that count as none.
+const none = 0.05
+
+// isRise is for a rate that has at least trebled against the others'. All rise
+// together when another server's clients move over.
+func (c change) isRise() bool { return c.during >= 3*c.tide*max(c.usual, none) }
 
 func (c change) String() string {
-	if c.usual < 0.05 {
+	if c.usual < none {
 		return string(say("%s a second, up from almost none", rate(c.during)))
 	}
 	return string(say("%s a second, up from %s", rate(c.during), rate(c.usual)))
@@ -71,16 +77,23 @@ var calmTimes = [...]time.Duration{slack, time.Minute, 5 * time.Minute, 30 * tim
 func (q *inquiry) changeOf(
 	s load.Sender, trouble interval, repeats cover, far int, of func(load.Usage) int32,
 ) (c change, known bool) {
-	usage, covered := q.load.Between(trouble.start(), trouble.end())
-	if covered == 0 {
+	// count returns what the sender and the others sent in some times, and in how many seconds.
+	count := func(times cover) (own, others, seconds float64) {
+		for _, i := range times {
+			usage, covered := q.load.Between(i.start(), i.end())
+			for _, u := range usage {
+				others += float64(of(u))
+			}
+			own, seconds = own+float64(of(usageOf(usage, s))), seconds+covered.Seconds()
+		}
+		return own, others - own, seconds
+	}
+	own, others, seconds := count(cover{trouble})
+	if seconds == 0 {
 		return c, false
 	}
-	var total float64
-	for _, u := range usage {
-		total += float64(of(u))
-	}
-	own := float64(of(usageOf(usage, s)))
-	c.during, c.share = own/covered.Seconds(), own/max(total, 1)
+	c.during, c.share = own/seconds, own/max(own+others, 1)
+	othersDuring := others / seconds
 
 	step := q.load.Step()
 	for _, side := range [...]int64{-1, 1} {
@@ -90,13 +103,9 @@ func (q *inquiry) changeOf(
 			if side > 0 {
 				calm = interval{trouble.to + near, trouble.to + away}
 			}
-			var sent, seconds float64
-			for _, part := range repeats.gapsIn(calm, step) {
-				usage, covered := q.load.Between(part.start(), part.end())
-				sent, seconds = sent+float64(of(usageOf(usage, s))), seconds+covered.Seconds()
-			}
-			if seconds >= 2 && (!known || sent/seconds < c.usual) {
-				c.usual, known = sent/seconds, true
+			own, others, seconds := count(repeats.gapsIn(calm, step))
+			if seconds >= 2 && (!known || own/seconds < c.usual) {
+				c.usual, c.tide, known = own/seconds, max(1, othersDuring/max(others/seconds, busy)), true
 			}
 		}
 		if known {

@@ -82,7 +82,8 @@ func (q *inquiry) pausesIn(ws waits, sources []uint16) (pauses cover) {
 		}
 		from := gap.from
 		for at := gap.from/step + 1; at <= gap.to/step; at++ {
-			if at < gap.to/step && !slices.ContainsFunc(sources, func(s uint16) bool { return q.servers.all[s].wasActive(at) }) {
+			wasActive := func(source uint16) bool { return q.servers.all[source].wasActive(at) }
+			if at < gap.to/step && !slices.ContainsFunc(sources, wasActive) {
 				continue
 			}
 			if pause := (interval{from, at * step}); pause.length() >= leastPause {
@@ -196,7 +197,8 @@ func (q *inquiry) claimStarvation(pauses cover, spell interval, sources []uint16
 		}),
 		tell: func(*claim) (summary, next Prose) {
 			return say("The API server's own process stood still: %s, for up to %s, no request arrived or ended, "+
-					"and requests lost that time in whatever stage they were in.", times(len(pauses)), words.Duration(longest)),
+					"and requests lost that time in whatever stage they were in.", times(len(pauses)),
+					words.Duration(longest)),
 				checkHost
 		},
 	})

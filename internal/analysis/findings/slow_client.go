@@ -23,7 +23,9 @@ func slowClient(q *inquiry) {
 	}
 	for _, ofSender := range groupBy(apart, senderOf) {
 		for _, own := range ofSender.spells(episodeGap) {
-			c := claim{kind: SlowClient, culprit: q.clientName(own[0]), certainty: Likely, waits: own, tell: q.tellSlowClient}
+			c := claim{
+				kind: SlowClient, culprit: q.clientName(own[0]), certainty: Likely, waits: own, tell: q.tellSlowClient,
+			}
 			if own.most(with(isBulky)) {
 				c.kind, c.tell = ExpensiveLists, q.tellBulkyLists
 			}
@@ -50,6 +52,6 @@ func (q *inquiry) tellSlowClient(c *claim) (summary, next Prose) {
 
 func (q *inquiry) tellBulkyLists(c *claim) (summary, next Prose) {
 	resource := q.resources.All[groupBy(c.waits, resourceOf)[0][0].resource]
-	return say("%s listed so many %s at once that the response took %s.", who(c.culprit), quote(resource), typically(c.waits)),
-		"Have that client watch through an informer, or list in pages with limit and a selector."
+	return say("%s listed so many %s at once that the response took %s.",
+		who(c.culprit), quote(resource), typically(c.waits)), listLess
 }

@@ -34,7 +34,8 @@ func (q *inquiry) tellUnknown(c *claim) (summary, next Prose) {
 	)
 	ws := c.waits
 	if len(ws) == 0 {
-		return say("%s timed out%s, and these logs do not say why.", words.Count(c.events.count(), "request"), onWhat(c.events)),
+		return say("%s timed out%s, and these logs do not say why.", words.Count(c.events.count(), "request"),
+				onWhat(c.events)),
 			"Add etcd's log, and " + audit + " or " + blocks + "."
 	}
 	summary = say("Requests were slow, by %s, and these logs do not say why.", typically(ws))
@@ -44,10 +45,11 @@ func (q *inquiry) tellUnknown(c *claim) (summary, next Prose) {
 	}
 	summary = sentences(summary, q.inCommon(ws), q.whatChanged(ws))
 
-	switch main := groupBy(ws, func(w wait) uint16 { return w.cause })[0]; q.causeOf(main[0]) {
+	switch main := groupBy(ws, func(w wait) uint8 { return w.cause })[0]; q.causeOf(main[0]) {
 	case spans.Queue:
 		return summary + " They waited for a seat, or were refused one.",
-			"See which priority level was full in apiserver_flowcontrol_current_inqueue_requests, and what held its seats."
+			"See which priority level was full in apiserver_flowcontrol_current_inqueue_requests, and what held " +
+				"its seats."
 	case webhooks:
 		return summary + " They waited for a webhook: it was slow, or that client swamped it.", "Add " + blocks + "."
 	case spans.Webhook:
@@ -57,14 +59,15 @@ func (q *inquiry) tellUnknown(c *claim) (summary, next Prose) {
 	case spans.Unknown:
 	default:
 		return summary + say(" The time went in the stage %s.", q.causeOf(main[0])),
-			"Check the API server's CPU and memory at that time, and add etcd's log and " + audit + " if they are missing."
+			"Check the API server's CPU and memory at that time, and add etcd's log and " + audit +
+				" if they are missing."
 	}
 	switch {
 	case ws.most(with(isQuick)):
 		next = "Read the errors with show --errors, and add the API server's own log if it is missing."
 	case !ws.most(with(isMeasured)):
-		next = "The time may be in authentication, authorization or the queue, which the audit log measures from 1.33, " +
-			"and \"HTTP\" lines (-v=3) in any release. For the handler, add " + blocks + ", and etcd's log."
+		next = "The time may be in authentication, authorization or the queue, which the audit log measures " +
+			"from 1.33, and so do \"HTTP\" lines (-v=3). For the handler, add " + blocks + ", and etcd's log."
 	case !ws.most(with(hasBlock)):
 		next = "No audit figure measures a write to etcd or a conversion. Add etcd's log, or " + blocks + "."
 	default:

@@ -3,6 +3,7 @@ package findings
 import (
 	"cmp"
 	"maps"
+	"math/bits"
 	"slices"
 	"time"
 
@@ -31,7 +32,7 @@ func (w wait) isMain() bool { return w.part == &w.parts[0] }
 
 func (w wait) isFree() bool { return w.claim == 0 }
 
-// waits are in order of arrival.
+// waits are in order of arrival. They may share their memory, so they are never changed in place.
 type waits []wait
 
 func byArrival(a, b wait) int {
@@ -41,11 +42,22 @@ func byArrival(a, b wait) int {
 	return cmp.Or(cmp.Compare(a.to, b.to), slices.Compare(a.id[:], b.id[:]), cmp.Compare(b.ms, a.ms))
 }
 
+// where allocates no more than it returns, since there can be a million.
 func (ws waits) where(holds func(wait) bool) waits {
-	chosen := make(waits, 0, ws.count(holds))
-	for _, w := range ws {
+	passed, n := make([]uint64, len(ws)/64+1), 0
+	for i, w := range ws {
 		if holds(w) {
-			chosen = append(chosen, w)
+			passed[i/64] |= 1 << (i % 64)
+			n++
+		}
+	}
+	if n == len(ws) {
+		return slices.Clip(ws)
+	}
+	chosen := make(waits, 0, n)
+	for i, word := range passed {
+		for ; word != 0; word &= word - 1 {
+			chosen = append(chosen, ws[64*i+bits.TrailingZeros64(word)])
 		}
 	}
 	return chosen
@@ -129,11 +141,29 @@ func (ws waits) longest() (longest time.Duration) {
 	return longest
 }
 
+// theLongest returns at most n, the longest first.
+func (ws waits) theLongest(n int) (longest waits) {
+	for _, w := range ws {
+		i := len(longest)
+		for i > 0 && longest[i-1].ms < w.ms {
+			i--
+		}
+		if i < n {
+			longest = slices.Insert(longest, i, w)
+			longest = longest[:min(n, len(longest))]
+		}
+	}
+	return longest
+}
+
 // groupBy returns the groups, the largest first.
 func groupBy[K cmp.Ordered](ws waits, key func(wait) K) []waits {
 	sizes := map[K]int{}
 	for _, w := range ws {
 		sizes[key(w)]++
+	}
+	if len(sizes) == 1 {
+		return []waits{ws}
 	}
 	groups := make(map[K]waits, len(sizes))
 	for _, w := range ws {

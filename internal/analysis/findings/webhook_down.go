@@ -44,7 +44,11 @@ func webhookDown(q *inquiry) {
 	for _, ofWebhook := range said.split(bySubject) {
 		for _, run := range ofWebhook.runs(episodeGap) {
 			name, during := run[0].Subject, run.extent()
+			// A server that is frozen again and again times out a few calls at each thaw.
 			least := several
+			if len(run.withFault(evidence.Deadline)) > 0 && during.length() < episodeGap/4 {
+				least *= 2
+			}
 			if len(said.during(during).withFault(evidence.Deadline).values(bySubject)) > 1 {
 				least *= 2
 			}
@@ -54,7 +58,8 @@ func webhookDown(q *inquiry) {
 			isRefusal := len(run.withFault(evidence.Unreachable)) == len(run)
 			held := q.during(run.cover(slack/10), func(w wait) bool {
 				hasFailed := len(closed) > 0 && w.status == http.StatusInternalServerError && !w.is(isGet|isList)
-				return isProven && isUntimed(w) && (hasFailed || w.is(failedOpen) && w.took() >= time.Second && !isRefusal)
+				return isProven && isUntimed(w) &&
+					(hasFailed || w.is(failedOpen) && w.took() >= time.Second && !isRefusal)
 			})
 			isSeen := slices.ContainsFunc(failedCalls, func(w wait) bool {
 				return q.subjects.All[w.subject] == name && w.meets(during.widened(slack, slack))

@@ -26,7 +26,8 @@ func webhookSlow(q *inquiry) {
 		}
 	}
 	for _, spell := range q.free(webhooks).spells(spellGap) {
-		if q.mayBeFlood(q.during(cover{spell.extent().widened(spellGap, spellGap)}, q.freeFor(spans.Webhook, webhooks))) {
+		around := cover{spell.extent().widened(spellGap, spellGap)}
+		if q.mayBeFlood(q.during(around, q.freeFor(spans.Webhook, webhooks))) {
 			continue
 		}
 		c := claim{kind: WebhookSlow, certainty: Shown, waits: spell, tell: q.tellWebhookSlow}
@@ -46,7 +47,9 @@ func (q *inquiry) suspects(ws waits) (common []string) {
 		if i == 0 {
 			common = called
 		}
-		common = slices.DeleteFunc(common, func(name string) bool { return name == "" || !slices.Contains(called, name) })
+		common = slices.DeleteFunc(common, func(name string) bool {
+			return name == "" || !slices.Contains(called, name)
+		})
 	}
 	return common
 }
@@ -71,13 +74,16 @@ func (q *inquiry) onlyWebhookAt(during interval) (only *claim) {
 func (q *inquiry) tellWebhookSlow(c *claim) (summary, next Prose) {
 	const metric = "apiserver_admission_webhook_admission_duration_seconds"
 	if c.culprit != "" {
-		return say("The admission webhook %s answered late: requests waited %s for it.", quote(c.culprit), typically(c.waits)),
+		return say("The admission webhook %s answered late: requests waited %s for it.", quote(c.culprit),
+				typically(c.waits)),
 			"Check that webhook's pods for CPU throttling and slow calls of their own, and narrow its rules or " +
 				"selectors so that fewer writes wait for it. " + metric + " shows its trend."
 	}
-	summary = say("An admission webhook answered late, and these logs do not say which: requests waited %s.", typically(c.waits))
+	summary = say("An admission webhook answered late, and these logs do not say which: requests waited %s.",
+		typically(c.waits))
 	if suspects := q.suspects(c.waits); len(suspects) > 0 {
 		summary += say(" It is one of %s.", names(suspects))
 	}
-	return summary, "Look at " + metric + " by name, or run the API server with --vmodule=trace=2, whose blocks name it."
+	return summary, "Look at " + metric + " by name, or run the API server with --vmodule=trace=2, whose blocks " +
+		"name it."
 }

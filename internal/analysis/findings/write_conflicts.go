@@ -22,14 +22,22 @@ func writeConflicts(q *inquiry) {
 	})
 	for _, ofObject := range groupBy(contested, func(w wait) uint32 { return w.object }) {
 		for _, spell := range ofObject.spells(spellGap) {
-			retried := spell.where(func(w wait) bool { return mayBeRetries(w) })
+			retried := spell.where(mayBeRetries)
 			if len(retried) < 2*several || retried.atOnce() < rivals-1 {
 				continue
 			}
-			others := q.during(spell.cover(0), func(w wait) bool { return w.object != spell[0].object && w.is(isRequest) })
-			isAlone := others.count(func(w wait) bool { return !w.is(isGet|isList) && w.served() > 2*leastPause }) < len(retried)/4
-			change, known := q.changeOf(q.sender(retried[0]), spell.extent(), nil, 1, acceptedRequests)
-			isCrowd := retried.atOnce() >= 2*rivals && (isAlone || known && change.isRise())
+			isAlone := q.hasFewer(len(retried)/4, spell.cover(0), func(w wait) bool {
+				return w.object != spell[0].object && w.is(isRequest) && !w.is(isGet|isList) &&
+					w.served() > 2*leastPause
+			})
+			isCrowd := retried.atOnce() >= 2*rivals
+			if isCrowd && !isAlone {
+				change, known := q.changeOf(q.sender(retried[0]), spell.extent(), nil, 1, acceptedRequests)
+				// A flood is on many objects.
+				isCrowd = known && change.isRise() && q.hasFewer(len(spell), spell.cover(0), func(w wait) bool {
+					return w.object != spell[0].object && senderOf(w) == senderOf(retried[0]) && w.isMain()
+				})
+			}
 
 			certainty := Likely
 			if retried.most(isRetries) && (isAlone || isCrowd) {

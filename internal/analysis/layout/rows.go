@@ -81,7 +81,9 @@ func (m rowMaker) beforeHandler(shares []spans.Share, before time.Duration) (row
 			}
 			to := min(at+share.Duration, before)
 			if to-at >= m.leastGap {
-				rows = append(rows, Row{Name: "(" + string(cause) + ")", From: at, To: to, Cause: cause, IsEstimate: true})
+				rows = append(rows, Row{
+					Name: "(" + string(cause) + ")", From: at, To: to, Cause: cause, IsEstimate: true,
+				})
 			}
 			at = to
 		}

@@ -22,7 +22,8 @@ func TestTimelineCountsARequestInBothLogsOnce(t *testing.T) {
 	timeline.Add(eachSecond(evidence.AuditLog, "a", 10))
 	timeline.Add(eachSecond(evidence.HTTPLines, "a", 10))
 	usage, covered := timeline.Between(time.Unix(2, 0), time.Unix(100, 0))
-	if got := usage[Sender{Client: "a"}]; got.Requests != 8 || got.Held != 8*time.Millisecond || covered != 8*time.Second {
+	if got := usage[Sender{Client: "a"}]; got.Requests != 8 || got.Held != 8*time.Millisecond ||
+		covered != 8*time.Second {
 		t.Errorf("%+v in %v", got, covered)
 	}
 }

@@ -35,7 +35,9 @@ func loggedOf(bursts []events.Burst, zone *time.Location) []Logged {
 		i := slices.IndexFunc(logged, func(l Logged) bool { return l.Kind == b.Kind })
 		if i < 0 {
 			i, subjects = len(logged), append(subjects, map[string]int{})
-			logged = append(logged, Logged{Kind: b.Kind, Start: b.Start.In(zone), End: b.End.In(zone), Subjects: []Subject{}})
+			logged = append(logged, Logged{
+				Kind: b.Kind, Start: b.Start.In(zone), End: b.End.In(zone), Subjects: []Subject{},
+			})
 		}
 		l := &logged[i]
 		if l.Count, l.Longest = l.Count+b.Count, max(l.Longest, Length(b.Longest)); b.End.After(l.End) {

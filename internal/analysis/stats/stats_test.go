@@ -107,7 +107,10 @@ func TestOnlyLeaderLeasesAreCalledOut(t *testing.T) {
 func TestEtcdWarningsGoWithTheirStall(t *testing.T) {
 	event := func(at int, what string, took time.Duration) *evidence.Event {
 		when := testlog.Epoch.Add(time.Duration(at) * time.Millisecond)
-		return &evidence.Event{Entry: evidence.Entry{Start: when.Add(-took), End: when}, Kind: evidence.Kind(strings.ReplaceAll(what, " ", "-"))}
+		return &evidence.Event{
+			Entry: evidence.Entry{Start: when.Add(-took), End: when},
+			Kind:  evidence.Kind(strings.ReplaceAll(what, " ", "-")),
+		}
 	}
 	s := summarise(testlog.Traces(t, testlog.Write(append(stall(0), stall(20_000)...)...)),
 		event(-60_000, "leader elected", 0), event(1000, "slow fdatasync", time.Second),
@@ -237,7 +240,8 @@ func TestAFilterLeavesTheStallsWhole(t *testing.T) {
 	traces := testlog.Traces(t, testlog.Write(
 		testlog.Request{At: 0, Etcd: 2000}, testlog.Request{At: 100, Etcd: 1900}, testlog.Request{At: 200, Etcd: 1800},
 		testlog.Request{At: 300, Unknown: 1700},
-		testlog.Request{At: 9000, Etcd: 900}, testlog.Request{At: 9100, Etcd: 900}, testlog.Request{At: 9200, Etcd: 900},
+		testlog.Request{At: 9000, Etcd: 900}, testlog.Request{At: 9100, Etcd: 900},
+		testlog.Request{At: 9200, Etcd: 900},
 	))
 	var c stats.Collector
 	for _, trace := range traces {

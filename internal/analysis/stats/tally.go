@@ -22,10 +22,18 @@ const (
 type Names struct {
 	All    []string
 	number map[string]uint16
+	last   uint16 // the next name is often the same
 }
 
 // Number returns the index of name in All.
 func (n *Names) Number(name string) uint16 {
+	if len(n.All) == 0 || n.All[n.last] != cmp.Or(name, None) {
+		n.last = n.find(name)
+	}
+	return n.last
+}
+
+func (n *Names) find(name string) uint16 {
 	if name = cmp.Or(name, None); len(name) > maxNameBytes {
 		name = strings.ToValidUTF8(name[:maxNameBytes], "") + "…"
 	}
@@ -34,7 +42,7 @@ func (n *Names) Number(name string) uint16 {
 	case known:
 		return number
 	case len(n.All) >= MaxNames && name != Others:
-		return n.Number(Others)
+		return n.find(Others)
 	case n.number == nil:
 		n.number = map[string]uint16{}
 	}

@@ -60,7 +60,8 @@ func failedAtOnce(s *stats.Summary) Notes {
 	if s.QuickFailures == 0 {
 		return nil
 	}
-	return Notes{{say("%s failed at once, on the server's side.", words.Count(s.QuickFailures, "quick request")), term.Red}}
+	failed := words.Count(s.QuickFailures, "quick request")
+	return Notes{{say("%s failed at once, on the server's side.", failed), term.Red}}
 }
 
 func whatWouldExplain(s *stats.Summary, b stats.Blame) Text {
@@ -95,9 +96,10 @@ func blame(s *stats.Summary) Text {
 	if len(named) == 0 || b.UnknownLeads {
 		text := say("the log names no cause for %s of %s time", unknown, their)
 		if len(named) > 0 {
-			text = slices.Concat(text, say("; it shows at least "), list(named, len(named), func(cause spans.Cause) Text {
+			shares := list(named, len(named), func(cause spans.Cause) Text {
 				return say("%s for %s", words.Percent(s.ByCause[cause], s.Total), subject(s, cause))
-			}))
+			})
+			text = slices.Concat(text, say("; it shows at least "), shares)
 		}
 		return text
 	}

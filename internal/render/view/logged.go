@@ -20,7 +20,8 @@ func Logged(all []stats.Logged) *Table {
 	layout := clock(all[0].Start, last.End)
 	for _, l := range all {
 		row := Row{Cells: []Cell{
-			plain(l.Kind.Words()), number(l.Count), plain(l.Start.Format(layout)), plain(l.End.Format(layout)), plain(""),
+			plain(l.Kind.Words()), number(l.Count), plain(l.Start.Format(layout)), plain(l.End.Format(layout)),
+			plain(""),
 		}}
 		if l.Longest > 0 {
 			row.Cells[4] = length(l.Longest)
