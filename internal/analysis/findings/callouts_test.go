@@ -36,7 +36,7 @@ func TestWebhookSlow(t *testing.T) {
 		return requests
 	}
 	expect(t, "by its blocks", "webhook-slow hook.example.com", blocks(spaced(20, 500)...))
-	says(t, expect(t, "one client's crowd", "unknown", blocks(spaced(60, 5)...))[0].Summary, "swamped")
+	says(t, expect(t, "one client's crowd", "unknown", blocks(spaced(150, 25)...))[0].Summary, "swamped")
 }
 
 func TestWebhookDown(t *testing.T) {

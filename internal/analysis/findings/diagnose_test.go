@@ -23,6 +23,9 @@ func TestWhatAHealthyLogHas(t *testing.T) {
 	}.scene())
 	expect(t, "one in a thousand", "", calls{to: 200 * sec, every: 20 * ms}.scene(),
 		repeated(12, 0, 15*sec, func(at time.Duration) scene { return lone(at, 600*ms) }))
+	large := calls{verb: "list", uri: allPods, client: "backup", to: 60 * sec, every: 5 * sec, took: 800 * ms}
+	large.in = "serialize-response-object,response-write"
+	expect(t, "large lists, all day", "", calm(), large.scene())
 	expect(t, "long watches", "", calm(), calls{verb: "watch", took: 20 * sec}.scene())
 	expect(t, "but not one that outlasts a lease's patience", "etcd", calm(), lone(20*sec, 8*sec))
 }

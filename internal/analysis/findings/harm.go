@@ -43,7 +43,7 @@ func (q *inquiry) matters(c *claim) bool {
 		return false
 	case len(c.events) > 0 && (late > 0 || n >= several):
 		return true
-	case late == 0 && ws.count(with(failed)) == 0 && q.isPassing(c, ws):
+	case late == 0 && ws.count(with(failed)) == 0 && q.isOrdinary(c, ws):
 		return false
 	case n >= many && slices.ContainsFunc(ws.spells(spellGap), func(spell waits) bool {
 		return len(spell) >= many && q.areCommon(spell)
@@ -57,11 +57,13 @@ func (q *inquiry) matters(c *claim) bool {
 	}
 }
 
-// isPassing reports whether waits, of which none was late, were only a moment's
-// or a starting server's.
-func (q *inquiry) isPassing(c *claim, ws waits) bool {
-	during := ws.extent()
-	return during.length() < spellGap || (c.kind == Etcd || c.kind == Unknown) && q.starting.share(during) == 1
+// isOrdinary reports whether waits, of which none was late, were only a moment's,
+// a starting server's, or those of large lists.
+func (q *inquiry) isOrdinary(c *claim, ws waits) bool {
+	during, isVague := ws.extent(), c.kind == Etcd || c.kind == Unknown
+	mayBeSize := isVague || c.kind == SlowClient || c.kind == ExpensiveLists && !c.isWide
+	return during.length() < spellGap || isVague && q.starting.share(during) == 1 ||
+		mayBeSize && 10*ws.count(with(isList)) >= 9*len(ws)
 }
 
 // isLate goes by upstream's objective for a request about one object.
