@@ -139,15 +139,25 @@ func (c *Collector) Diagnose(zone *time.Location) *Diagnosis {
 // verdicts merges the claims of one fault, drops the episodes that are no more
 // than any cluster has, and numbers the rest anew, the most harmful first.
 func (q *inquiry) verdicts() (verdicts []*claim) {
+	var faults [][]*claim // the episodes of each
+	var named []interval
 	for _, alike := range q.claimsByFault() {
-		var episodes []*claim
-		for _, episode := range episodesOf(alike) {
-			if q.matters(episode) {
-				episodes = append(episodes, episode)
+		episodes := slices.DeleteFunc(episodesOf(alike), func(episode *claim) bool { return !q.matters(episode) })
+		for _, episode := range episodes {
+			if episode.isWide && !episode.kind.isVague() {
+				named = append(named, episode.times(spellGap).extent())
 			}
 		}
-		if len(episodes) > 0 {
-			verdicts = append(verdicts, merged(episodes))
+		faults = append(faults, episodes)
+	}
+	others := coverOf(named, 0)
+	for _, episodes := range faults {
+		// Nothing says that two vague episodes are one fault, if another came between.
+		first := 0
+		for i, episode := range episodes {
+			if i+1 == len(episodes) || episode.kind.isVague() && others.meets(pauseBetween(episode, episodes[i+1])) {
+				verdicts, first = append(verdicts, merged(episodes[first:i+1])), i+1
+			}
 		}
 	}
 	harms := map[*claim]float64{}
@@ -167,17 +177,21 @@ func (q *inquiry) verdicts() (verdicts []*claim) {
 	return verdicts
 }
 
+func pauseBetween(earlier, later *claim) interval {
+	return interval{earlier.times(spellGap).extent().to, later.times(spellGap).extent().from}.widened(-slack, -slack)
+}
+
 func (q *inquiry) claimsByFault() (groups [][]*claim) {
 	type fault struct {
-		kind    Kind
-		culprit string
+		kind            Kind
+		culprit, victim string
 	}
 	index := map[fault]int{}
 	for _, c := range q.claims {
-		i, known := index[fault{c.kind, c.culprit}]
+		i, known := index[fault{c.kind, c.culprit, c.victim}]
 		if !known {
 			i, groups = len(groups), append(groups, nil)
-			index[fault{c.kind, c.culprit}] = i
+			index[fault{c.kind, c.culprit, c.victim}] = i
 		}
 		groups[i] = append(groups[i], c)
 	}

@@ -42,6 +42,17 @@ func TestUnknown(t *testing.T) {
 	expect(t, "clients that hang up", "", timeouts(2))
 }
 
+func TestWhichEpisodesAreRepeats(t *testing.T) {
+	first, second := stall(20*sec, 24*sec), stall(200*sec, 203*sec)
+	if f := expect(t, "two stalls", "etcd", first, second)[0]; len(f.Periods) != 2 {
+		t.Errorf("its periods are %v", f.Periods)
+	}
+	expect(t, "with another fault between", "etcd, etcd, etcd-election",
+		first, second, stall(100*sec, 102*sec), leaderLost(102*sec))
+	expect(t, "of two clients", "unknown, unknown", calm(), calls{took: sec, client: "a"}.scene(),
+		calls{from: 40 * sec, to: 50 * sec, took: sec, client: "b"}.scene())
+}
+
 func TestFindingsOfTheCaptures(t *testing.T) {
 	for _, capture := range []string{"v1.18", "v1.21", "v1.25", "v1.29", "v1.30-v4", "v1.31-json", "v1.34"} {
 		found := diagnose(t, testlog.Path("captures/"+capture))

@@ -90,3 +90,6 @@ const (
 	ServerStarved     Kind = "server-starved"
 	Unknown           Kind = "unknown"
 )
+
+// isVague reports whether the kind says that the logs do not tell why.
+func (k Kind) isVague() bool { return k == Etcd || k == Unknown }

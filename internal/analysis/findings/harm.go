@@ -60,7 +60,7 @@ func (q *inquiry) matters(c *claim) bool {
 // isOrdinary reports whether waits, of which none was late, were only a moment's,
 // a starting server's, or those of large lists.
 func (q *inquiry) isOrdinary(c *claim, ws waits) bool {
-	during, isVague := ws.extent(), c.kind == Etcd || c.kind == Unknown
+	during, isVague := ws.extent(), c.kind.isVague()
 	mayBeSize := isVague || c.kind == SlowClient || c.kind == ExpensiveLists && !c.isWide
 	return during.length() < spellGap || isVague && q.starting.share(during) == 1 ||
 		mayBeSize && 10*ws.count(with(isList)) >= 9*len(ws)

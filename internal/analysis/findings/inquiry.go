@@ -54,6 +54,8 @@ type claim struct {
 	kind      Kind
 	culprit   string
 	certainty Certainty
+	// victim is the one client that it hit, where nothing else tells one fault from another.
+	victim string
 	// tell words the finding, once the claim has all its repeats.
 	tell func(*claim) (summary, next Prose)
 

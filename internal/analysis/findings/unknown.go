@@ -11,7 +11,11 @@ import (
 // say more. Where no request is timed, timeouts that go on are all there is.
 func unknown(q *inquiry) {
 	for _, spell := range q.waits.where(func(w wait) bool { return w.isFree() && w.is(isRequest) }).spells(spellGap) {
-		q.add(claim{kind: Unknown, certainty: Likely, waits: spell, isWide: true, tell: q.tellUnknown})
+		c := claim{kind: Unknown, certainty: Likely, waits: spell, isWide: true, tell: q.tellUnknown}
+		if own := groupBy(spell, senderOf)[0]; len(own) >= many && 10*len(own) >= 9*len(spell) {
+			c.victim = q.clientName(own[0])
+		}
+		q.add(c)
 	}
 	troubled := q.troubled()
 	said := q.freeEvents(evidence.RequestTimedOut).where(func(b *events.Burst) bool {
