@@ -4,14 +4,16 @@ import (
 	"cmp"
 	"net"
 	"strings"
+	"time"
 
 	"github.com/klog2otel/klog2otel/internal/evidence"
 	"github.com/klog2otel/klog2otel/internal/parse/fields"
 	"github.com/klog2otel/klog2otel/internal/parse/unwrap"
 )
 
-// Up to 1.18 the line is "GET /uri: (1.2ms) 200 [agent address]".
-var oldHTTPLine = re(`^([A-Z]+) (\S+): \((\S+)\) (\d+) .*?\[(.*) (\S+)\]`)
+// Up to 1.18 the line is "GET /uri: (1.2ms) 200 [agent address]". After a 5xx a
+// stack comes before the agent, on lines of its own.
+var oldHTTPLine = re(`^([A-Z]+) (\S+): \((\S+)\) (\d+|hijacked)(?: .*?\[(.*) (\S+)\])?`)
 
 // httpLine reads the line that the server prints for every request from -v=3.
 func (r *Reader) httpLine(l *unwrap.Line) {
@@ -32,11 +34,18 @@ func (r *Reader) httpLine(l *unwrap.Line) {
 	if !ok {
 		return
 	}
+	latency := list.Text("latency")
+	if _, err := time.ParseDuration(latency); err != nil {
+		r.damage(l, `"HTTP" line skipped: its latency is not a length with a unit`)
+		return
+	}
 	a := account{
 		log: evidence.HTTPLines, id: list.Text("audit-ID"), verb: list.Text("verb"), uri: list.Text("URI"),
-		userAgent: cmp.Or(list.Text("userAgent"), list.Text("UserAgent")), took: parseDuration(list.Text("latency")),
+		userAgent: cmp.Or(list.Text("userAgent"), list.Text("UserAgent")), took: parseDuration(latency),
 	}
-	a.status = wholeNumber(list.Find("resp"))
+	if a.status = wholeNumber(list.Find("resp")); list.Text("hijacked") == "true" || list.Text("resp") == "hijacked" {
+		a.status, a.isHijacked = 0, true
+	}
 	request, minute := r.count(l, &entry, &a), ""
 	if l.Form == unwrap.Klog {
 		minute = l.Text[:len("I1225 16:38:")]

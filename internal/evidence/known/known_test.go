@@ -282,6 +282,21 @@ func TestRequests(t *testing.T) {
 			"Update nodes  /api/v1/nodes/a a c  10.0.0.1 200 1.5s queue:0s",
 		},
 		{httpLine("GET", "/api/v1/pods?watch=true", "5m", "resp=200"), "sample watch pods 200 5m0s"},
+		{
+			"I0310 09:00:09.000900 1 wrap.go:47] POST /api/v1/nodes: (30s) 504\ngoroutine 7 [running]:",
+			"Create nodes  /api/v1/nodes     504 30s queue:0s",
+		},
+		{
+			strings.Replace(httpLine("LIST", "/api/v1/pods", "1m", "resp=200"), "httplog.go", "panic.go", 1),
+			"List pods  /api/v1/pods     200 1m0s queue:0s",
+		},
+		{`I0310 09:00:09.000900 1 wrap.go:47] GET /apis/a/v1/b/c/tty: (5m) hijacked [c/v1 10.0.0.1:80]`, "sample get b 0 5m0s"},
+		{httpLine("POST", "/exec/n/p/c", "5m", "hijacked=true"), "sample post  0 5m0s"},
+		{httpLine("GET", "/containerLogs/n/p/c?follow=true", "5m", "resp=200"), "sample get  200 5m0s"},
+		{httpLine("GET", "/apis/a/v1/b/c/vnc", "5m", "resp=101"), "sample get b 101 5m0s"},
+		{httpLine("GET", "/api/v1/pods?watch", "5m", "resp=200"), "sample watch pods 200 5m0s"},
+		{httpLine("GET", "/api/v1/pods?watch=False", "1ms", "resp=200"), "sample list pods 200 1ms"},
+		{httpLine("GET", "/api/v1/pods", "2.5", "resp=200"), `"HTTP" line skipped`},
 		{httpLine("GET", "/readyz", "1ms", "resp=500"), "sample get  500 1ms"},
 		{httpLine("POST", "/api/v1/namespaces/n/pods/p/eviction", "1ms", "resp=429"), "sample create pods 429 1ms"},
 	})

@@ -3,6 +3,7 @@ package known
 import (
 	"cmp"
 	"hash/maphash"
+	"net/http"
 	"net/url"
 	"slices"
 	"strings"
@@ -22,6 +23,7 @@ type account struct {
 	id, verb, uri, userAgent, user, failedOpen string
 	status                                     int
 	took                                       time.Duration
+	isHijacked                                 bool // its connection was taken over, so it has no status
 }
 
 func (a *account) isNotable() bool {
@@ -127,7 +129,15 @@ func parameter(query, name string) string {
 	return ""
 }
 
-func isTrue(value string) bool { return value == "1" || strings.EqualFold(value, "true") }
+// isSet reads a flag in a query as the API server does: even no value is true.
+func isSet(query, name string) bool {
+	for pair := range strings.SplitSeq(query, "&") {
+		if key, value, _ := strings.Cut(pair, "="); key == name {
+			return value != "0" && !strings.EqualFold(value, "false")
+		}
+	}
+	return false
+}
 
 var shapeSeed = maphash.MakeSeed()
 
@@ -139,7 +149,8 @@ func (r *Reader) shapeOf(a *account, path, query string, target kube.Target) *ev
 	}
 	// The query says whether a log was followed, so its length need not.
 	shape.IsLongRunning = target.IsLongRunning(shape.Verb, 0) || strings.HasPrefix(path, "/debug/pprof/") ||
-		target.Subresource == "log" && isTrue(parameter(query, "follow"))
+		a.isHijacked || a.status == http.StatusSwitchingProtocols ||
+		(target.Subresource == "log" || strings.HasPrefix(path, "/containerLogs/")) && isSet(query, "follow")
 	shape.IsProbe = strings.HasPrefix(path, "/healthz") || strings.HasPrefix(path, "/readyz") ||
 		strings.HasPrefix(path, "/livez")
 	if shape.Verb == "list" {
@@ -200,7 +211,7 @@ func verbOf(verb, query string, target kube.Target) string {
 	collection := target.Resource != "" && target.Name == ""
 	switch {
 	case target.Resource == "", verb == "" || verb[0] > 'Z':
-	case verb == "WATCH", (verb == "GET" || verb == "LIST") && isTrue(parameter(query, "watch")):
+	case verb == "WATCH", (verb == "GET" || verb == "LIST") && isSet(query, "watch"):
 		return "watch"
 	case verb == "LIST", verb == "GET" && collection:
 		return "list"

@@ -41,7 +41,12 @@ var re = regexp.MustCompile
 var table = []row{
 	// Accounts of requests.
 	{markers: markers("stageTimestamp", "audit.k8s.io/v1", "RequestReceivedTime", "cloud.audit.AuditLog")},
-	{markers: markers("httplog.go:"), from: evidence.APIServer, read: (*Reader).httpLine},
+	{
+		// The caller is another in old releases, and for a request that was aborted.
+		markers: markers("httplog.go:", `"HTTP" verb=`, `"msg":"HTTP"`, "] GET /api/", "] GET /apis", "] PUT /api/",
+			"] PUT /apis", "] POST /api", "] PATCH /api", "] DELETE /api"),
+		from: evidence.APIServer, read: (*Reader).httpLine,
+	},
 
 	// The database's calls.
 	{markers: markers("traceutil/trace", "response_revision"), from: evidence.Etcd, read: (*Reader).etcdTrace},

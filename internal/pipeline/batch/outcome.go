@@ -58,7 +58,8 @@ func (r *Reading) Closing(own ...string) []string {
 	traces := words.Count(c.Traces, "trace")
 	switch {
 	case c.Traces == 0 && c.AuditEvents+c.HTTPLines > 0:
-		lines = append(lines, "No request in these logs took 500ms or more, or failed on the server's side.")
+		lines = append(lines, "No request in these logs took 500ms or more, or failed on the server's side. "+
+			"That leaves out health probes, long-running requests and any that had not ended.")
 	case c.Traces == 0:
 		lines = append(lines, "These logs have events, which summary lists, but they time no request. "+
 			engine.MoreEvidence+".")

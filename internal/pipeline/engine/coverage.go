@@ -114,5 +114,5 @@ const MoreEvidence = "Kubernetes 1.31 and later print blocks only with -v=2 or -
 	"an audit log at the level Metadata, or -v=3, has every request"
 
 // ErrNothingKnown is for logs whose Counts are not Known.
-var ErrNothingKnown = errors.New("no Trace[…] block found, and no audit event, \"HTTP\" line, " +
-	"or known line of etcd or Kubernetes.\n" + MoreEvidence)
+var ErrNothingKnown = errors.New("no Trace[…] block found, and no audit event of a finished request, " +
+	"\"HTTP\" line, or known line of etcd or Kubernetes.\n" + MoreEvidence)

@@ -53,6 +53,9 @@ func loadNotes(s *load.Summary) Notes {
 	case miss > 0:
 		notes = append(notes, Note{Text: say("p99 is above Kubernetes' objective for %d of the %s with one.",
 			miss, words.Count(have, "operation"))})
+	case s.Untimed == s.Requests:
+		notes = append(notes, Note{Text: say("No entry has a length. Either none was slow, or this release " +
+			"leaves out its latency figures.")})
 	case have > 0:
 		notes = append(notes, Note{Text: say("p99 is within Kubernetes' objective for every operation with one.")})
 	}
