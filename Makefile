@@ -84,7 +84,8 @@ fuzz:
 clean:
 	rm -rf $(TOOLS) dist
 
-$(TOOLS)/conda/installed:
+# The Makefile names the packages.
+$(TOOLS)/conda/installed: Makefile
 	micromamba create --yes --quiet --prefix $(@D) --channel conda-forge $(CONDA_PACKAGES)
 	touch $@
 

@@ -85,7 +85,9 @@ func (f *feeder) spell(stream *engine.Stream, v pcommon.Value) {
 		}
 		members = append(members, member{rank, key, inner})
 	}
-	slices.SortFunc(members, func(a, b member) int { return cmp.Or(cmp.Compare(a.rank, b.rank), cmp.Compare(a.key, b.key)) })
+	slices.SortFunc(members, func(a, b member) int {
+		return cmp.Or(cmp.Compare(a.rank, b.rank), cmp.Compare(a.key, b.key))
+	})
 	f.line = append(f.line, '{')
 	for i, m := range members {
 		if i > 0 {

@@ -64,7 +64,8 @@ func newSources(config *Config, finished func(*spans.Trace), t *telemetry) (*sou
 	maxBytes := config.MaxHeldMiB << 20
 	all := &sources{
 		engine: engine.Engine{
-			Mode: engine.Live, Trace: finished, Warn: t.warn, Observer: engine.Observer{Event: t.count}, MaxBytes: maxBytes,
+			Mode: engine.Live, Trace: finished, Warn: t.warn, Observer: engine.Observer{Event: t.count},
+			MaxBytes: maxBytes,
 			Redactor: redactor,
 		},
 		options: engine.Options{Location: zone, Delay: config.MaxDelay},

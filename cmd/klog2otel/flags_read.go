@@ -19,8 +19,11 @@ const readingCategory = "Reading:"
 // engineFlags are those of every command that reads a log.
 func engineFlags() []cli.Flag {
 	return []cli.Flag{
-		&cli.StringFlag{Name: "timezone", Category: readingCategory, DefaultText: "what a wrapper's stamp reveals, else UTC", Usage: "the `ZONE` of the log's times, such as Europe/Berlin or +01:00"},
-		&cli.StringFlag{Name: "service", Category: readingCategory, DefaultText: "the container or unit", Usage: "the service's `NAME`"},
+		&cli.StringFlag{Name: "timezone", Category: readingCategory,
+			DefaultText: "what a wrapper's stamp reveals, else UTC",
+			Usage:       "the `ZONE` of the log's times, such as Europe/Berlin or +01:00"},
+		&cli.StringFlag{Name: "service", Category: readingCategory, DefaultText: "the container or unit",
+			Usage: "the service's `NAME`"},
 		&cli.StringSliceFlag{Name: "resource", Category: readingCategory, Usage: "add `KEY=VALUE` to the resource"},
 	}
 }

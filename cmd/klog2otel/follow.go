@@ -30,9 +30,12 @@ func followCommand() *cli.Command {
 			"   klog2otel follow '/var/log/pods/kube-system_kube-apiserver-*/kube-apiserver/*.log' \\\n" +
 			"      --state /var/lib/klog2otel/state.json --listen 127.0.0.1:9464",
 		Flags: slices.Concat([]cli.Flag{
-			&cli.StringFlag{Name: "state", TakesFile: true, Usage: "record in `FILE` what the receiver has acknowledged, and resume there"},
-			&cli.StringFlag{Name: "from", Value: "start", Usage: "with no state yet, begin at the `start` or the end of the files that are there"},
-			&cli.StringFlag{Name: "listen", Usage: "serve /metrics, /healthz and /readyz at `ADDR`, such as 127.0.0.1:9464"},
+			&cli.StringFlag{Name: "state", TakesFile: true,
+				Usage: "record in `FILE` what the receiver has acknowledged, and resume there"},
+			&cli.StringFlag{Name: "from", Value: "start",
+				Usage: "with no state yet, begin at the `start` or the end of the files that are there"},
+			&cli.StringFlag{Name: "listen",
+				Usage: "serve /metrics, /healthz and /readyz at `ADDR`, such as 127.0.0.1:9464"},
 			&cli.DurationFlag{
 				Name: "join-window", Value: follow.DefaultWindow,
 				Usage: "with several logs, let a request wait this `DURATION` for its lines in the others",
@@ -85,7 +88,8 @@ func followConfig(c *cli.Context) (config follow.Config, err error) {
 		return config, flagError("join-window", errors.New("it must be from 0s to 1m"))
 	}
 	if config.Shift, err = time.ParseDuration(cmp.Or(c.String("shift"), "0")); err != nil {
-		return config, flagError("shift", errors.New("follow takes only a duration like 48h: a log that grows has no end to move to now"))
+		return config, flagError("shift",
+			errors.New("follow takes only a duration like 48h: a log that grows has no end to move to now"))
 	}
 	if config.Options, err = engineOptions(c); err != nil {
 		return config, err

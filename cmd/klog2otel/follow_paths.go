@@ -27,13 +27,16 @@ func addFollowedPaths(c *cli.Context, config *follow.Config) error {
 	for _, given := range slices.Compact(slices.Sorted(slices.Values(paths))) {
 		switch info, err := os.Stat(given); {
 		case given == input.Stdin:
-			config.Pipes = append(config.Pipes, follow.Pipe{Name: "standard input", Open: func() (io.ReadCloser, error) { return io.NopCloser(c.App.Reader), nil }})
+			config.Pipes = append(config.Pipes, follow.Pipe{Name: "standard input",
+				Open: func() (io.ReadCloser, error) { return io.NopCloser(c.App.Reader), nil }})
 		case err == nil && info.IsDir():
-			return usage(fmt.Sprintf("%s is a folder: give a file, or a glob in quotes such as '%s'", given, filepath.Join(given, "*.log")))
+			return usage(fmt.Sprintf("%s is a folder: give a file, or a glob in quotes such as '%s'", given,
+				filepath.Join(given, "*.log")))
 		case input.IsArchive(given):
 			return usage(given + " is an archive, which does not grow: use replay")
 		case err == nil && !info.Mode().IsRegular():
-			config.Pipes = append(config.Pipes, follow.Pipe{Name: given, Open: func() (io.ReadCloser, error) { return os.Open(given) }})
+			config.Pipes = append(config.Pipes,
+				follow.Pipe{Name: given, Open: func() (io.ReadCloser, error) { return os.Open(given) }})
 		default:
 			// Unlike filepath.Match, this reads the whole pattern before it answers.
 			if _, syntax := path.Match(filepath.ToSlash(given), ""); given == "" || err != nil && syntax != nil {

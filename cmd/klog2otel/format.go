@@ -30,7 +30,9 @@ func checkFormat(c *cli.Context) error {
 }
 
 // printResult writes the result as JSON, or else the document that tells it.
-func printResult[T *summaryResult | *compare.Logs | *compare.Pair](c *cli.Context, result T, document view.Document) (err error) {
+func printResult[T *summaryResult | *compare.Logs | *compare.Pair](
+	c *cli.Context, result T, document view.Document,
+) (err error) {
 	switch w := c.App.Writer; c.String("format") {
 	case "json":
 		encoder := json.NewEncoder(w)

@@ -43,7 +43,8 @@ func batchFlags(own ...cli.Flag) []cli.Flag {
 
 func shiftFlag() cli.Flag {
 	return &cli.StringFlag{
-		Name: "shift", Usage: "move the traces by a `DURATION`, or with now so that the log ends now; they get other ids",
+		Name:  "shift",
+		Usage: "move the traces by a `DURATION`, or with now so that the log ends now; they get other ids",
 	}
 }
 
@@ -90,7 +91,8 @@ func openReading(c *cli.Context, paths []string) (*reading, error) {
 	}
 	inputs.Twice = toNow || needsTypical(c)
 
-	r := &reading{Reading: batch.Open(inputs), zone: zone, ctx: c.Context, stderr: c.App.ErrWriter, strict: c.Bool("strict")}
+	r := &reading{Reading: batch.Open(inputs), zone: zone, ctx: c.Context, stderr: c.App.ErrWriter,
+		strict: c.Bool("strict")}
 	r.Options, r.Filter, r.Shift, r.progress = options, filter, shift, newProgress(r.stderr, r.Progress)
 	r.Redactor = redactorOf(c)
 	if err := checkMapIsNoLog(c, r); err != nil {

@@ -27,8 +27,10 @@ func summaryCommand() *cli.Command {
 			"   klog2otel summary /var/log/pods --since 09:00 --by namespace\n" +
 			"   klog2otel summary kube-apiserver.log --etcd-log etcd.log --format markdown",
 		Flags: batchFlags(
-			&cli.StringFlag{Name: "by", DefaultText: "the operation", Usage: "group by the attribute `KEY`, such as namespace, user.name or k8s.pod.name"},
-			&cli.IntFlag{Name: "top", DefaultText: "what fits a screen", Usage: "list `N` rows in each table; 0 is all"},
+			&cli.StringFlag{Name: "by", DefaultText: "the operation",
+				Usage: "group by the attribute `KEY`, such as namespace, user.name or k8s.pod.name"},
+			&cli.IntFlag{Name: "top", DefaultText: "what fits a screen",
+				Usage: "list `N` rows in each table; 0 is all"},
 			formatFlag(), failIfFlag(),
 		),
 		Action: summary,

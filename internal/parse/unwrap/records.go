@@ -39,7 +39,7 @@ type Records struct {
 	found   []int // for each finder, its next find in the bytes being written
 	emit    func(Record)
 	skim    func(text string, at *Position, place int) bool // see [Config]
-	place   int                                             // counts the values that the file and the process have had, from 1
+	place   int                                             // see [Line]
 
 	// wantAll makes every record count as found.
 	wantAll bool

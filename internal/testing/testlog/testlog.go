@@ -67,7 +67,9 @@ func Convert(t testing.TB, text string) (traces []*spans.Trace, warnings []conve
 }
 
 // ConvertFiles is [Convert] for files and folders.
-func ConvertFiles(t testing.TB, options convert.Options, paths ...string) (traces []*spans.Trace, warnings []convert.Warning) {
+func ConvertFiles(
+	t testing.TB, options convert.Options, paths ...string,
+) (traces []*spans.Trace, warnings []convert.Warning) {
 	t.Helper()
 	options.Warn = func(w convert.Warning) { warnings = append(warnings, w) }
 	traces = checked(t, convert.Files(paths, options))
