@@ -112,6 +112,7 @@ const (
 	EtcdTimeout Fault = "etcd timed out" // by its own account
 	Unreachable Fault = "unreachable"    // no connection could be made, or it broke
 	Deadline    Fault = "deadline"       // the caller stopped waiting, for whatever reason
+	CacheBehind Fault = "cache behind"   // the watch cache was filling, or lacked a revision
 )
 
 // faults is in order of rank, since one error can wrap another.
@@ -129,6 +130,7 @@ var faults = [...]struct {
 		"connection refused", "no route to host", "network is unreachable", "no such host", "connection reset",
 		"no endpoints available", "error reading from server", "transport is closing", "etcdserver: server stopped",
 	}},
+	{CacheBehind, []string{"storage is (re)initializing", "Too large resource version"}},
 	{Deadline, []string{"deadline exceeded", "Client.Timeout", "i/o timeout", "Handler timeout", "context canceled"}},
 }
 

@@ -1,6 +1,7 @@
 package findings_test
 
 import (
+	"strings"
 	"testing"
 	"time"
 
@@ -54,6 +55,15 @@ func TestWebhookDown(t *testing.T) {
 		repeated(2, 20*sec, ms, failing("closed", "b.example", late)))
 	expect(t, "failed closed, once", "webhook-down a.example", failing("closed", "a.example", gone)(20*sec))
 	expect(t, "failed open, once", "", failing("open", "a.example", gone)(20*sec))
+
+	call := server(20*sec, `Trace[1]: "Call mutating webhook" webhook:a.example (started: `+
+		testlog.Epoch.Add(-10*sec).Format("2006-01-02 15:04:05 -0700 MST")+" m=+1.0) (total time: 30s):\n"+
+		stamp(20*sec)+" stderr F Trace[1]: [30s] [30s] END")
+	alone := expect(t, "a call with no request", "webhook-down a.example", call,
+		failing("open", "a.example", late)(20*sec+ms))[0]
+	if strings.Contains(alone.Summary, "failed closed") {
+		t.Errorf("a webhook that failed open: %s", alone.Summary)
+	}
 
 	open := map[string]string{"failed-open.validating.webhook.admission.k8s.io/round_0_index_0": "a.example"}
 	f := expect(t, "quick, and by the audit log", "webhook-down a.example", calm(),

@@ -174,7 +174,9 @@ func (q *inquiry) describe(w wait) string {
 	} else if q.causeOf(w) == spans.Webhook {
 		where = "in " + q.subjects.All[w.subject]
 	}
-	if !w.is(isQuick | isEtcdsOwn) {
+	// An error can name the cause, but not say how much of the time it took.
+	isByError := w.fault != noFailure && q.causeOf(w) != spans.Webhook && !w.is(hasStorage)
+	if !w.is(isQuick|isEtcdsOwn) && !isByError {
 		text += ", " + part + " " + where
 	}
 	if w.is(failed) && w.status != 0 {

@@ -33,6 +33,10 @@ func TestWhatAHealthyLogHas(t *testing.T) {
 func TestUnknown(t *testing.T) {
 	f := expect(t, "no figures", "unknown", calm(), calls{took: sec, client: "portal"}.scene())[0]
 	says(t, f.Summary, "Nearly all were Get configmaps from portal")
+	for status, message := range map[int]string{429: "storage is (re)initializing", 504: "Too large resource version"} {
+		f = expect(t, message, "unknown", calm(), calls{status: status, message: message}.scene())[0]
+		says(t, f.Summary, "the watch cache was filling")
+	}
 	timeouts := func(n int) scene {
 		return repeated(n, 20*sec, sec, func(at time.Duration) scene {
 			return server(at, `post-timeout activity - time-elapsed: 2ms, GET "/api/v1/nodes/a" result: <nil>`)

@@ -24,18 +24,19 @@ func etcdDown(q *inquiry) {
 
 	const backoff = 20 * time.Second // gRPC dials ever less often
 	for _, run := range said.withFault(evidence.Unreachable).runs(backoff) {
+		if !isEtcdAddress(run) {
+			continue
+		}
 		during := run.extent()
 		held := q.during(cover{during.widened(slack, slack)}, mayBeEtcd)
 		middle := during.widened(-slack, -slack)
 		gotThrough := held.count(func(w wait) bool { return !w.is(failed) && middle.holds(w.interval) })
-		isOutage := len(held) > 0 && 4*gotThrough < len(held) && held.cover(spellGap).share(during) >= 0.5 &&
-			(isEtcdAddress(run) || held.most(isEtcd))
+		isOutage := len(held) > 0 && 4*gotThrough < len(held) && held.cover(spellGap).share(during) >= 0.5
 		// A server dials etcd before it serves, and the two often start together.
 		isStart := slices.ContainsFunc(serving, func(b *events.Burst) bool {
 			return during.widened(0, startUp).meets(timeOf(b)) && during.length() < startUp
 		})
-		isProven := len(held) == 0 && !q.seesAllRequests(during) && !isStart && isEtcdAddress(run) &&
-			run.count() >= several
+		isProven := len(held) == 0 && !q.seesAllRequests(during) && !isStart && run.count() >= several
 		if isOutage || isProven {
 			q.add(claim{
 				kind: EtcdDown, certainty: Shown, waits: held.where(isEtcd), isWide: true, isProven: isProven,

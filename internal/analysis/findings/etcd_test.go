@@ -78,6 +78,8 @@ func TestEtcdDown(t *testing.T) {
 	expect(t, "the others were slow", "etcd", calm(), stall(30*sec, 32*sec),
 		repeated(50, 0, sec, refused("10.0.0.1:2379")))
 	expect(t, "a collector of traces", "", repeated(4, 20*sec, sec, refused("10.0.0.1:4317")))
+	expect(t, "a collector of traces, while etcd was slow", "etcd", calm(), stall(20*sec, 25*sec),
+		repeated(4, 20*sec, sec, refused("10.0.0.1:4317")))
 	expect(t, "both were starting", "", failures, server(26*sec, "Serving securely on [::]:6443"))
 }
 

@@ -82,6 +82,8 @@ func (c *Collector) explainFailure(r *record, root *spans.Span) {
 	switch fault, webhook := evidence.FaultOf(root.Error), kube.FailedWebhook(root.Error); {
 	case fault == evidence.NoSpace:
 		become(spans.Etcd, "", noSpace)
+	case fault == evidence.CacheBehind:
+		become(spans.Cache, "", cacheBehind)
 	case !isOpen && c.causes.All[main.cause] != string(spans.Etcd) && c.causes.All[main.cause] != string(webhooks):
 	case webhook != "":
 		become(spans.Webhook, webhook, otherFailure)

@@ -46,6 +46,7 @@ const (
 	otherFailure
 	noSpace
 	noLeader
+	cacheBehind
 )
 
 type traits uint16

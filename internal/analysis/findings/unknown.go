@@ -42,6 +42,11 @@ func (q *inquiry) tellUnknown(c *claim) (summary, next Prose) {
 				onWhat(c.events)),
 			"Add etcd's log, and " + audit + " or " + blocks + "."
 	}
+	if ws.most(func(w wait) bool { return w.fault == cacheBehind }) {
+		return sentences("Requests failed because the watch cache was filling, or lacked the revision that they "+
+				"asked for. These logs do not say why it was behind.", q.inCommon(ws)),
+			"A server that has just started does this. Otherwise look in its log for \"cacher\", and add etcd's log."
+	}
 	summary = say("Requests were slow, by %s, and these logs do not say why.", typically(ws))
 	if ws.most(with(isQuick)) {
 		status := groupBy(ws, func(w wait) uint16 { return w.status })[0][0].status

@@ -88,7 +88,7 @@ func (q *inquiry) tellWebhookDown(c *claim) (summary, next Prose) {
 	if len(slow) > 0 {
 		summary += say(" Requests waited %s for it.", typically(slow))
 	}
-	if closed := max(c.failures, c.waits.count(with(failed))); closed > 0 {
+	if closed := max(c.failures, c.waits.where(with(isRequest)).count(with(failed))); closed > 0 {
 		summary += say(" It failed closed, so %s failed.", words.Count(closed, "request"))
 	}
 	if open := max(c.refusals, c.waits.count(with(failedOpen))); open > 0 {
