@@ -30,6 +30,11 @@ func TestWhatAHealthyLogHas(t *testing.T) {
 	expect(t, "but not one that outlasts a lease's patience", "etcd", calm(), lone(20*sec, 8*sec))
 }
 
+func TestListsThatWereSlowToSendDoNotBlameEtcd(t *testing.T) {
+	log := testlog.Read(t, testlog.Path("failing/list-1.36.log"))
+	expect(t, "two lists", "", scene{{"kube-apiserver.log", 0, log}})
+}
+
 func TestUnknown(t *testing.T) {
 	f := expect(t, "no figures", "unknown", calm(), calls{took: sec, client: "portal"}.scene())[0]
 	says(t, f.Summary, "Nearly all were Get configmaps from portal")

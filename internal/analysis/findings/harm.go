@@ -43,6 +43,8 @@ func (q *inquiry) matters(c *claim) bool {
 		return false
 	case len(c.events) > 0 && (late > 0 || n >= several):
 		return true
+	case len(c.waits) < several && len(c.echoes) <= len(c.waits) && c.waits.count(isLate) == 0:
+		return false // a wait or two within the objective is no root
 	case late == 0 && ws.count(with(failed)) == 0 && q.isOrdinary(c, ws):
 		return false
 	case n >= many && slices.ContainsFunc(ws.spells(spellGap), func(spell waits) bool {
