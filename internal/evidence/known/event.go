@@ -3,7 +3,9 @@ package known
 import (
 	"cmp"
 	"regexp"
+	"slices"
 	"strings"
+	"time"
 
 	"github.com/klog2otel/klog2otel/internal/evidence"
 	"github.com/klog2otel/klog2otel/internal/kube"
@@ -14,13 +16,17 @@ var conversionError = re(
 	`conversion webhook for (?P<subject>\S+, Kind=\S+) (?:failed|returned invalid \w+):? (?P<error>.*)`)
 
 func (r *Reader) event(l *unwrap.Line, row *row) {
+	if !row.isProvedBy(l) {
+		return
+	}
 	entry, timed := r.ownEntry(l)
 	switch last := &r.last; {
-	case timed:
-		*last = entry
-	case row.kind == evidence.ConnectionFailed && last.File == l.File && l.Line-last.Line < 16:
+	case row.kind == evidence.ConnectionFailed && last.File == l.File && l.Line-last.Line < 16 &&
+		(!timed || strings.HasPrefix(l.Message, "}") && entry.End.Sub(last.End).Abs() <= time.Second):
 		// gRPC spreads this message over several lines, and the error is on the last.
 		entry.Start, entry.End, entry.YearIsGuess, entry.Line = last.End, last.End, last.YearIsGuess, last.Line
+	case timed:
+		*last = entry
 	default:
 		return // prose that mentions the line
 	}
@@ -37,13 +43,60 @@ func (r *Reader) event(l *unwrap.Line, row *row) {
 		e.Kind, e.Bears = evidence.ConversionFailed, evidence.OnNothing
 	}
 	e.Start, e.Fault = e.End.Add(-parseDuration(took)), evidence.FaultOf(e.Error)
+	subject := e.Subject // which refine may shorten
 	if row.refine != nil && e.Kind == row.kind && !row.refine(r, l, e) {
 		return
 	}
 	e.Text, e.Subject, e.Error, e.Method = keep(l.Text), keep(e.Subject), keep(e.Error), keep(e.Method)
 	e.AuditID = keep(e.AuditID[:min(len(e.AuditID), kube.MaxAuditID)])
-	e.Key, e.Bytes = keyOf(e.End, string(e.Kind), l.Message, e.Subject, took), len(e.Text)+len(e.Error)
+	e.Key = keyOf(e.End, string(e.Kind), l.Message, subject, took, e.Error, e.AuditID, e.Method)
+	for _, key := range tellingKeys {
+		e.Key = 31*e.Key + keyOf(e.End, l.Fields.Text(key))
+	}
+	e.Bytes = len(e.Text) + len(e.Error)
 	r.Found(evidence.Item{Event: e})
+}
+
+// tellingKeys name the other fields that tell apart the events of one instant.
+// Not every field may, since a shipper adds its own to a copy of the line.
+var tellingKeys = [...]string{
+	"attempt", "method", "peer", "request", "response", "sent-request-id", "local-member-id", "from", "path",
+	"reflector",
+}
+
+var etcdsPackage = re(`(?:^|/)(?:etcdserver|etcdhttp|etcdmain|rafthttp|v3rpc|mvcc)(?:/|$)|^pkg/osutil$`)
+
+func (row *row) isProvedBy(l *unwrap.Line) bool {
+	return row.proof == nil ||
+		row.from == evidence.Etcd &&
+			(l.Process.Unit == "etcd" || l.Process.Container == "etcd" || etcdsPackage.MatchString(l.Caller)) ||
+		row.proof.MatchString(l.Text)
+}
+
+// A failedList is one of the two lines that some releases of client-go print
+// for a list: "failed to list", and then "Failed to watch" with the same error.
+type failedList struct {
+	at      time.Time
+	key     uint64 // of its process, type and error
+	isWatch bool
+}
+
+// listFailedOnce drops whichever of those two lines comes second.
+func (r *Reader) listFailedOnce(l *unwrap.Line, e *evidence.Event) bool {
+	const together, most = 100 * time.Millisecond, 64
+	p, cause := l.Process, strings.TrimPrefix(e.Error, "failed to list "+e.Subject+": ")
+	this := failedList{
+		at: e.End, isWatch: strings.Contains(l.Message, "Failed to watch"),
+		key: keyOf(time.Time{}, p.Host, p.Unit, p.Pod, p.Container, e.Subject, cause),
+	}
+	if i := slices.IndexFunc(r.lists, func(other failedList) bool {
+		return other.key == this.key && other.isWatch != this.isWatch && this.at.Sub(other.at).Abs() <= together
+	}); i >= 0 {
+		r.lists = slices.Delete(r.lists, i, i+1)
+		return false
+	}
+	r.lists = append(r.lists[max(0, len(r.lists)-most):], this)
+	return true
 }
 
 // fill sets what the pattern's named groups find in text, and reports whether it matched.

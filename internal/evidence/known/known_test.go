@@ -102,7 +102,7 @@ func TestEvents(t *testing.T) {
 		{"raft2020/09/03 11:06:32 INFO: raft.node: a1 lost leader b2 at term 4", "leader-lost|b2|0s|"},
 		{etcd + `"peer became inactive (message send to peer failed)","peer-id":"b2"}`, "peer-unreachable|b2|0s|"},
 		{etcd + `"prober found high clock drift","remote-peer-id":"b2"}`, "clock-drift|b2|0s|"},
-		{etcd + `"defragmenting","path":"db"}`, "defragmentation-started||0s|"},
+		{etcd + `"defragmenting","current-db-size":"1 MB"}`, "defragmentation-started||0s|"},
 		{etcd + `"finished defragmenting directory","took":"4s"}`, "defragmentation||4s|"},
 		{etcd + `"finished scheduled compaction","took":"20ms"}`, "compaction||20ms|"},
 		{etcdText + "finished scheduled compaction at 12 (took 3ms)", "compaction||3ms|"},
@@ -113,7 +113,7 @@ func TestEvents(t *testing.T) {
 		{etcd + `"serving /health false due to an alarm","alarm":"memberID:1 alarm:NOSPACE "}`, "alarm-raised|NOSPACE|0s|"},
 		{etcd + `"alarm disarmed","alarm":"NOSPACE"}`, "alarm-cleared|NOSPACE|0s|"},
 		{etcd + `"starting an etcd server","name":"cp-1"}`, "etcd-started|cp-1|0s|"},
-		{etcd + `"received signal; shutting down"}`, "etcd-stopped||0s|"},
+		{etcdFrom("osutil/interrupt_unix.go:64") + `"received signal; shutting down"}`, "etcd-stopped||0s|"},
 
 		{klog + `timeout or abort while handling: method=GET URI="/a?b=c" audit-ID="x"`, "request-aborted|/a|0s|"},
 		{klog + `"Timeout or abort while handling" method="GET" URI="/a" auditID="x"`, "request-aborted|/a|0s|"},

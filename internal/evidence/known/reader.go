@@ -56,6 +56,7 @@ type Reader struct {
 	shapes     map[uint64]*evidence.Shape
 	skimmer    skimmer
 	detailKeys []string
+	lists      []failedList // whose second line may yet come
 
 	members fields.List // reused
 	uri     []byte      // reused

@@ -63,7 +63,7 @@ func (r *Reader) etcdOutline(l *unwrap.Line) {
 // traces, the line also stands for the call.
 func (r *Reader) slowApply(l *unwrap.Line, e *evidence.Event) bool {
 	request := l.Fields.Text("request")
-	if l.Form != unwrap.JSON {
+	if !strings.Contains(l.Message, "apply request took too long") {
 		_, quoted, _ := strings.Cut(l.Message, `request "`)
 		request = fields.Field{Raw: `"` + quoted[:fields.StringEnd(quoted)] + `"`}.Text()
 		r.keyedCall(l, &evidence.Operation{Entry: e.Entry, Store: "etcd"}, request)

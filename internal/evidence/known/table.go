@@ -13,6 +13,9 @@ type row struct {
 	// a line with its own read function, anywhere in it.
 	markers []string
 	from    evidence.Reporter
+	// proof is for markers that any program might print. It must match the line,
+	// unless that is etcd's row and the line's caller or process is etcd's.
+	proof *regexp.Regexp
 
 	// Most lines are events of this kind.
 	kind  evidence.Kind
@@ -36,6 +39,13 @@ func markers(list ...string) []string { return list }
 
 var re = regexp.MustCompile
 
+// Proofs that several rows share.
+var (
+	raftNode     = re(`raft\.node: [0-9a-f]+ `)
+	ofTheBackend = re(`current-db-size|backend/backend\.go|defragmenting directory|the storage backend`)
+	alarms       = re(`NOSPACE|CORRUPT`)
+)
+
 // table has every line that is known, beside the blocks. A marker lacks its
 // first letter where that changed case between releases.
 var table = []row{
@@ -52,8 +62,10 @@ var table = []row{
 	{markers: markers("traceutil/trace", "response_revision"), from: evidence.Etcd, read: (*Reader).etcdTrace},
 	{markers: markers("request stats"), from: evidence.Etcd, read: (*Reader).etcdOutline},
 	{
-		markers: markers("apply request took too long", "took too long ("), from: evidence.Etcd,
-		kind: evidence.SlowApply, pattern: re(`took too long \((?P<took>[^)]+)\)`), refine: (*Reader).slowApply,
+		markers: markers("apply request took too long", "took too long (", "apply entries took too long"),
+		from:    evidence.Etcd, kind: evidence.SlowApply, refine: (*Reader).slowApply,
+		proof:   re(`apply (?:request|entries) took too long|request ".* took too long \(\S+\) to execute`),
+		pattern: re(`took too long [(\[](?P<took>[^) ]+)`),
 	},
 	{
 		markers: markers("Slow SQL (started", "Slow SQL: S", "Slow SQL: I", "Slow SQL: D", "Slow SQL: U",
@@ -66,6 +78,7 @@ var table = []row{
 	{
 		markers: markers("slow fdatasync", "sync duration of"), from: evidence.Etcd,
 		kind: evidence.SlowFdatasync, bears: evidence.OnStorage, pattern: re(`sync duration of (?P<took>[^,]+)`),
+		proof: re(`slow fdatasync|sync duration of \S+, expected less than`),
 	},
 	{
 		markers: markers("waiting for ReadIndex response took too long"), from: evidence.Etcd,
@@ -83,39 +96,45 @@ var table = []row{
 	{
 		markers: markers("is starting a new election"), from: evidence.Etcd,
 		kind: evidence.ElectionStarted, pattern: re(`(?P<subject>\w+) is starting`),
+		proof: re(`[0-9a-f] is starting a new election at term`),
 	},
 	{
-		markers: markers(" elected leader "), from: evidence.Etcd,
+		markers: markers(" elected leader "), from: evidence.Etcd, proof: raftNode,
 		kind: evidence.LeaderElected, bears: evidence.OnStorage, pattern: re(`elected leader (?P<subject>\w+)`),
 	},
 	{
-		markers: markers(" changed leader from "), from: evidence.Etcd,
+		markers: markers(" changed leader from "), from: evidence.Etcd, proof: raftNode,
 		kind: evidence.LeaderChanged, bears: evidence.OnStorage, pattern: re(`from \w+ to (?P<subject>\w+)`),
 	},
 	{
-		markers: markers(" lost leader "), from: evidence.Etcd,
+		markers: markers(" lost leader "), from: evidence.Etcd, proof: raftNode,
 		kind: evidence.LeaderLost, bears: evidence.OnStorage, pattern: re(`lost leader (?P<subject>\w+)`),
 	},
 	{
 		markers: markers("became inactive"), from: evidence.Etcd,
 		kind: evidence.PeerUnreachable, keys: keys{subject: "peer-id"}, pattern: re(`peer (?P<subject>\w+) became`),
+		proof: re(`peer [0-9a-f]{12,16} became inactive|\(message send to peer failed\)`),
 	},
 	{
 		markers: markers("found high clock drift", "the clock difference against peer"), from: evidence.Etcd,
 		kind: "clock-drift", keys: keys{subject: "remote-peer-id"}, pattern: re(`against peer (?P<subject>\w+)`),
+		proof: re(`prober found high|against peer [0-9a-f]+ is too high`),
 	},
 	{
 		markers: markers("finished defragmenting", "defragmented"), from: evidence.Etcd,
-		kind: evidence.Defragmentation, bears: evidence.OnStorage,
+		kind: evidence.Defragmentation, bears: evidence.OnStorage, proof: ofTheBackend,
 	},
-	{markers: markers("defragmenting", "starting to defragment"), from: evidence.Etcd, kind: evidence.DefragStarted},
+	{
+		markers: markers("defragmenting", "starting to defragment"), from: evidence.Etcd,
+		kind: evidence.DefragStarted, proof: ofTheBackend,
+	},
 	{
 		markers: markers("finished scheduled compaction"), from: evidence.Etcd,
 		kind: evidence.Compaction, bears: evidence.OnStorage, pattern: re(`\(took (?P<took>[^)]+)\)`),
 	},
 	{
 		markers: markers("message exceeded backend quota", "database space exceeded"), from: evidence.Etcd,
-		kind: evidence.SpaceExceeded, bears: evidence.OnStorage,
+		kind: evidence.SpaceExceeded, bears: evidence.OnStorage, proof: re(`exceeded backend quota`),
 	},
 	{
 		markers: markers("failed to apply request"), from: evidence.Etcd, kind: evidence.SpaceExceeded,
@@ -124,11 +143,11 @@ var table = []row{
 	{
 		markers: markers("alarm raised", "alarm NOSPACE raised", "alarm CORRUPT raised", "false due to an alarm"),
 		from:    evidence.Etcd, kind: evidence.AlarmRaised, bears: evidence.OnStorage,
-		keys: keys{subject: "alarm"}, pattern: re(`(?P<subject>NOSPACE|CORRUPT)`), refine: alarmName,
+		keys: keys{subject: "alarm"}, pattern: re(`(?P<subject>NOSPACE|CORRUPT)`), refine: alarmName, proof: alarms,
 	},
 	{
 		markers: markers("alarm disarmed"), from: evidence.Etcd, kind: evidence.AlarmCleared,
-		keys: keys{subject: "alarm"},
+		keys: keys{subject: "alarm"}, proof: alarms,
 	},
 	{
 		markers: markers("starting an etcd server", "etcd Version: "), from: evidence.Etcd,
@@ -136,7 +155,7 @@ var table = []row{
 	},
 	{
 		markers: markers("received signal; shutting", "signal, shutting down"), from: evidence.Etcd,
-		kind: evidence.EtcdStopped,
+		kind: evidence.EtcdStopped, proof: re(`osutil/interrupt`),
 	},
 
 	// The API server.
@@ -180,7 +199,8 @@ var table = []row{
 	{
 		markers: markers("createTransport failed to connect", "}. Err: connection error"), from: evidence.APIServer,
 		kind: evidence.ConnectionFailed, bears: evidence.OnStorage,
-		pattern: re(`Err ?: ?(?P<error>connection error.*)`), refine: dialledAddress,
+		pattern: re(`(?:to \{\s*(?:"?Addr"?: ")?(?P<subject>[^\s",}]+).*)?Err ?: ?(?P<error>connection error.*)`),
+		refine:  dialledAddress,
 	},
 	{
 		markers: markers("apiserver was unable to write a "), from: evidence.APIServer,
@@ -227,13 +247,14 @@ var table = []row{
 		markers: markers("ailed to list *", "Failed to watch"), from: evidence.Client,
 		kind: evidence.ListFailed, bears: evidence.OnReflector, keys: keys{subject: "type"},
 		pattern: re(`ailed to (?:list|watch) (?P<subject>\S+): (?P<error>.*)`),
+		proof:   re(`reflector|\*\w+\.[A-Z]|, (?:Kind|Resource)=`), refine: (*Reader).listFailedOnce,
 	},
 	{
 		markers: markers("retrieving resource lock", "retrieving lease lock", "Failed to update lock",
-			"ailed to update lease"),
+			"ailed to update lease", "ailed to update node lease"),
 		from: evidence.Client, kind: evidence.LeaseUpdateFailed, bears: evidence.OnLease,
 		keys:    keys{subject: "lock"},
-		pattern: re(`lock(?: (?P<subject>\S+/\S+)| opti\w+)?: (?P<error>.*)`),
+		pattern: re(`(?:lock(?: (?P<subject>\S+/\S+)| opti\w+)?|lease, error): (?P<error>.*)`),
 	},
 	{
 		markers: markers("ailed to renew lease"), from: evidence.Client,

@@ -24,6 +24,8 @@ type Line struct {
 	Fields  fields.List
 	// IsCut marks a JSON object that is cut short or malformed.
 	IsCut bool
+
+	journalStamp string // of a bare line, where the journal gave no year
 }
 
 // A Form is the way in which a program spells its lines.
@@ -37,6 +39,7 @@ const (
 	Capnslog             // 2020-09-03 11:06:32.333874 W | package: message, as etcd's up to 3.4
 	Raft                 // raft2020/09/03 11:06:32 INFO: message, beside those
 	Logfmt               // time="2023-07-03T20:41:09Z" level=info msg="message"
+	Console              // zap's time, level, caller, message and {fields}, with tabs between
 )
 
 // A Precision says how much a line's own time tells.
@@ -53,6 +56,13 @@ const (
 // Time returns the time that the line's own header gives.
 func (l *Line) Time() (time.Time, Precision) {
 	switch l.Form {
+	case Bare:
+		if at, err := time.Parse("2006 "+time.Stamp, "2000 "+l.journalStamp); err == nil {
+			return at, NoYear
+		}
+	case Console:
+		stamp, _, _ := strings.Cut(l.Text, "\t")
+		return ParseTime(stamp)
 	case Klog:
 		clock, _ := block.ParseClock(l.Text[len("E1225 "):])
 		month, day := twoDigits(l.Text[1:]), twoDigits(l.Text[3:])

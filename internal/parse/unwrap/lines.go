@@ -1,6 +1,7 @@
 package unwrap
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 
@@ -89,8 +90,10 @@ func (s *Scanner) findLines(text string, origin Origin, depth int) {
 		case rest[0] == '\n' && depth > 0:
 			lead = i + 1
 		case i == marker:
-			n = textLineLen(rest)
-			s.emitText(Bare, text[lead:i], text[lead:i+n], origin)
+			if n = s.takeConsole(text[lead:], i-lead, origin); n == 0 {
+				n = textLineLen(rest)
+				s.emitText(Bare, text[lead:i], text[lead:i+n], origin)
+			}
 			lead = i + n
 		}
 		i += max(n, 1)
@@ -128,8 +131,49 @@ func wrapsALine(message string) bool {
 	return formAt(message) != Bare || strings.HasPrefix(message, `{"`)
 }
 
+// maxHeader bounds the search for the headers that formAt does not know.
+const maxHeader = 256
+
+var (
+	// journalHeader is all the header that a line has if its program writes to the journal itself.
+	journalHeader = regexp.MustCompile(
+		`(?:([A-Z][a-z]{2} [ \d]?\d \d\d:\d\d:\d\d(?:\.\d+)?)|\dT\d\d:\d\d:\d\d\S*) \S+ [\w.@-]+(?:\[\d+\])?: `)
+	consoleHeader = regexp.MustCompile(`\d{4}-\d\d-\d\dT\S+\t[A-Za-z]+\t(?:\S+\t)?(\S+\.go:\d+)\t`)
+)
+
+// takeConsole hands on a line in zap's console form, if the marker at that offset
+// is in one. It returns the line's length from the marker on, or else 0.
+func (s *Scanner) takeConsole(text string, marker int, origin Origin) int {
+	if strings.IndexByte(text[:marker], '\t') < 0 {
+		return 0
+	}
+	m := consoleHeader.FindStringSubmatchIndex(text[:min(len(text), maxHeader)])
+	if m == nil {
+		return 0
+	}
+	l, end := &s.line, m[1]+textLineLen(text[m[1]:])
+	l.Message, l.Fields, l.IsCut = text[m[1]:end], l.Fields[:0], false
+	if m[0] > marker || end <= marker {
+		return 0
+	}
+	if strings.HasPrefix(text[end:], "\t{") {
+		var n int
+		l.Fields, n = fields.AppendObject(l.Fields, text[end+1:])
+		l.IsCut, end = n < 0, end+1+n
+	}
+	l.Origin, l.Form, l.Text, l.Caller = origin, Console, text[m[0]:end], text[m[2]:m[3]]
+	l.readPrefix(text[:m[0]], s.coloured)
+	s.found(l)
+	return end - marker
+}
+
 func (s *Scanner) emitText(form Form, prefix, text string, origin Origin) {
 	l := &s.line
+	if l.journalStamp = ""; form == Bare {
+		if m := journalHeader.FindStringSubmatchIndex(prefix[:min(len(prefix), maxHeader)]); m != nil {
+			l.journalStamp, prefix, text = prefix[max(m[2], 0):max(m[3], 0)], prefix[:m[1]], text[m[1]:]
+		}
+	}
 	l.Origin, l.Form, l.Text = origin, form, text
 	// klog's header has a bracket that closes none.
 	message := 0
