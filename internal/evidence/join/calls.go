@@ -45,6 +45,8 @@ func (j *Joiner) shelveCall(e *entry) {
 		if e.op.Action&evidence.Puts != 0 {
 			j.index.add(e, putsByFolder, path.Base(path.Dir(key)))
 		}
+	} else if name := e.op.Root.Name; e.op.Store == "kine" && (name == "SELECT" || name == "INSERT") {
+		j.index.add(e, keylessCalls, "")
 	}
 	j.long = append(j.long, e)
 }
@@ -143,6 +145,9 @@ func (j *Joiner) addCalls(e *entry, t *spans.Trace) {
 		}
 		// Only lengths can be compared, and those of all runs fit, so any two tie.
 		runs := w.runs(candidates)
+		if len(runs) == 0 {
+			runs = j.keylessRuns(e, w)
+		}
 		if len(runs) > 1 {
 			j.Counts.Ambiguous++
 		}
@@ -180,7 +185,11 @@ func (j *Joiner) adoptCalls(e *entry, parent *spans.Span, calls []*entry, shift 
 	for _, call := range calls {
 		j.take(e, call)
 		evidence.Item{Operation: call.op}.Move(shift)
-		kube.Adopt(parent, call.op.Root, kube.JoinedByKey)
+		by := kube.JoinedByKey
+		if call.op.StoreKey == "" {
+			by = kube.JoinedByTime
+		}
+		kube.Adopt(parent, call.op.Root, by)
 		j.Counts.Calls++
 	}
 }

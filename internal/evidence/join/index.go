@@ -35,6 +35,7 @@ const (
 	accountsByObject // by the last segment of their key in etcd
 	callsByObject    // the same
 	putsByFolder     // by the segment before it
+	keylessCalls     // kine's, under no name
 	outlinesByStream
 	eventsBySubject
 	eventsByKind

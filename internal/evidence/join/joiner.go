@@ -107,6 +107,8 @@ type entry struct {
 	block *block // what only a block needs
 	// hasBlock marks an account whose request is known to have printed a block.
 	hasBlock bool
+	// contested marks a keyless call that nothing may take, though it is still a candidate.
+	contested bool
 }
 
 func sinceEpoch(t time.Time) time.Duration { return time.Duration(t.UnixNano()) }

@@ -217,6 +217,11 @@ func TestCalls(t *testing.T) {
 			`time="2023-07-03T20:41:09Z" level=info msg="Slow SQL: SELECT 1" duration=2s name=Get started="2023-07-03T20:41:07.1Z"`,
 			"kine SELECT  1 2s 41:07.100 steps:0\nslow-sql||2s|",
 		},
+		{
+			`time="2023-07-03T20:41:09Z" level=info msg="Slow SQL: SELECT 1 WHERE name LIKE '/r/a^_b/%' ESCAPE '^'" ` +
+				`duration=2s started="2023-07-03T20:41:07.1Z"`,
+			"kine SELECT /r/a_b/ 1 2s 41:07.100 steps:0\nslow-sql|/r/a_b/|2s|",
+		},
 		{etcd + `"slow fdatasync","took":"2`, "line skipped"},
 	})
 }
@@ -336,6 +341,7 @@ func TestBodiesAndArgumentsAreNotKept(t *testing.T) {
 	for _, log := range []string{
 		audit(`"requestObject":{"data":{"password":"hunter2"}}`, 200, "10.000"),
 		`time="2023-07-03T20:41:09Z" level=info msg="Slow SQL (started: x) (total time: 3s): INSERT : [[/r/a hunter2]]"`,
+		`time="2023-07-03T20:41:09Z" level=info msg="Slow SQL: INSERT values('/r/a', 'it''s hunter2')" duration=3s`,
 	} {
 		for _, item := range read(log) {
 			if text := item.Entry().Text; item.Traffic == nil && (text == "" || strings.Contains(text, "hunter2")) {

@@ -78,6 +78,7 @@ func (r *Reader) slowApply(l *unwrap.Line, e *evidence.Event) bool {
 var (
 	sqlStart     = re(`\(started: ([^)]+)\) \(total time: [^)]+\)`)
 	sqlArguments = re(` : \[+(/[^ \]]*)?`)
+	sqlLiteral   = re(`'(?:[^']|'')*'?`)
 )
 
 // slowSQL also makes a call of kine's statement. Its arguments are left out,
@@ -90,6 +91,17 @@ func (r *Reader) slowSQL(l *unwrap.Line, e *evidence.Event) bool {
 	if m := sqlArguments.FindStringSubmatchIndex(statement); m != nil {
 		statement, e.Subject = statement[:m[0]], strings.TrimSuffix(statement[max(m[2], 0):max(m[3], 0)], "%")
 	}
+	// Other releases print the arguments in place.
+	statement = sqlLiteral.ReplaceAllStringFunc(statement, func(literal string) string {
+		value := strings.Trim(literal, "'")
+		if len(value) <= 1 || value == "compact_rev_key" {
+			return literal // part of the statement
+		}
+		if e.Subject == "" && value[0] == '/' {
+			e.Subject = strings.ReplaceAll(strings.TrimSuffix(value, "%"), "^", "") // a pattern's wildcard and escapes
+		}
+		return "?"
+	})
 	// The line's own time is in whole seconds.
 	words := strings.SplitN(started, " ", 4)
 	started = strings.Join(words[:min(3, len(words))], " ")

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"time"
@@ -16,6 +17,7 @@ const outOfOrder = "the logs are too large to sort, and time jumps back here, so
 // coverage knows which times each kind of log covers, to say why they did not join.
 type coverage struct {
 	blocks, requests, audit, calls period
+	store                          string // whose call was first
 
 	// shed is the time whose traces have gone out to free memory.
 	shed     period
@@ -60,6 +62,7 @@ func (c *coverage) add(item evidence.Item) (tooLate bool) {
 		c.requests.add(entry)
 	case item.Operation.Store != "":
 		c.calls.add(entry)
+		c.store = cmp.Or(c.store, item.Operation.Store)
 	default:
 		c.blocks.add(entry)
 	}
@@ -95,7 +98,12 @@ func (c *coverage) explain(counts Counts, warn func(*evidence.Entry, string)) {
 	if c.calls.first == nil || counts.Joins.Calls > 0 || counts.Joins.Unanswered == 0 {
 		return
 	}
-	const none, few = "none of etcd's calls could be joined: ", 3
+	const few = 3
+	none := "none of " + c.store + "'s calls could be joined: "
+	otherwise := "this may not be the member that the API server talks to, or the time went on the way to it"
+	if c.store == "kine" {
+		otherwise = "it logs only its slowest statements, and one with no key needs a block with the same times"
+	}
 	switch skew := counts.Joins.Skew.Abs(); {
 	case skew > time.Minute && (skew-skew.Round(15*time.Minute)).Abs() < time.Second:
 		warn(c.calls.first, none+"they are a time zone apart from the requests, so give the API server's --timezone")
@@ -104,8 +112,7 @@ func (c *coverage) explain(counts Counts, warn func(*evidence.Entry, string)) {
 	case c.calls.isApartFrom(&c.blocks) || c.blocks.first == nil && c.calls.isApartFrom(&c.requests):
 		warn(c.calls.first, none+otherTime)
 	case counts.Joins.Unanswered >= few && counts.Joins.Ambiguous == 0:
-		warn(c.calls.first, none+"this may not be the member that the API server talks to, "+
-			"or the time went on the way to it")
+		warn(c.calls.first, none+otherwise)
 	}
 }
 
