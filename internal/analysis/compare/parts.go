@@ -13,6 +13,8 @@ import (
 	"slices"
 	"time"
 
+	"go.opentelemetry.io/otel/trace"
+
 	"github.com/klog2otel/klog2otel/internal/analysis/layout"
 	"github.com/klog2otel/klog2otel/internal/analysis/stats"
 	"github.com/klog2otel/klog2otel/internal/kube"
@@ -95,8 +97,8 @@ func Parts(t *spans.Trace) []Part {
 
 func appendPieces(pieces []piece, parent *spans.Span, origin time.Time, rank int) []piece {
 	for _, s := range parent.Children {
-		if s.Attribute(spans.KeyJoinedBy).AsString() == kube.JoinedByKey {
-			continue // etcd's own spans join only some calls, so their absence means nothing
+		if s.Kind == trace.SpanKindServer && s.Attribute(spans.KeyJoinedBy).AsString() != "" {
+			continue // another server's spans join only some calls, so their absence means nothing
 		}
 		p := piece{layout.Name(s, parent), s.Start.Sub(origin), s.End.Sub(origin), rank, s, parent}
 		switch {
