@@ -129,6 +129,12 @@ func (j *Joiner) claim(e *entry) {
 		if account == nil {
 			continue
 		}
+		// Whichever server printed the block, the outer account is of the whole request.
+		if outer, inner := j.proxyPair(account); outer != nil {
+			account, inner.hasBlock = outer, true
+			e.use(inner)
+			inner.use(e)
+		}
 		b.accounts, account.hasBlock = append(b.accounts, account), true
 		// A whole copy of a cut block may still come.
 		if e.use(account); e.op.Missing == "" {
@@ -192,10 +198,14 @@ func (j *Joiner) blocklessRequest(e *entry) *Result {
 			}
 		}
 	}
+	inner, isInner := j.joinProxied(e, accounts)
+	if isInner {
+		return nil
+	}
 	request := merged(accounts)
 	result := &Result{Trace: &spans.Trace{Root: rootOf(request)}, figures: &request.Figures}
 	j.addCallsByKey(e, request, result.Trace.Root)
-	drawStages(result.Trace.Root, request)
+	drawStages(result.Trace.Root, request, inner)
 	j.addFailures(e, result.Trace.Root)
 	markFailedOpen(result.Trace.Root, request)
 	j.addEvents(e, result.Trace)

@@ -109,6 +109,8 @@ type entry struct {
 	hasBlock bool
 	// contested marks a keyless call that nothing may take, though it is still a candidate.
 	contested bool
+	// inner is an aggregated API server's account of the same request.
+	inner *evidence.Request
 }
 
 func sinceEpoch(t time.Time) time.Duration { return time.Duration(t.UnixNano()) }

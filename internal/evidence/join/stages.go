@@ -14,10 +14,11 @@ import (
 	"github.com/klog2otel/klog2otel/spans"
 )
 
-// The names of the stages that call webhooks.
+// The names of the stages that call other servers.
 const (
 	mutatingStage   = "Call mutating webhook"
 	validatingStage = "Call validating webhook"
+	proxiedStage    = "Call aggregated API server"
 )
 
 // A stage is a part of a request whose length a figure gives.
@@ -29,8 +30,9 @@ type stage struct {
 
 // drawStages gives a request that printed no block a span for each figure. The
 // server's order of stages is known, so they are laid out in that order, around
-// the calls that have been joined already. The response comes last.
-func drawStages(root *spans.Span, r *evidence.Request) {
+// the calls that have been joined already. The response comes last. An
+// aggregated API server's account of the request is inner, which is mostly nil.
+func drawStages(root *spans.Span, r, inner *evidence.Request) {
 	f, unjoinedReads := r.Figures, r.Figures.Etcd
 	for _, call := range root.Children {
 		if call.Name != "transaction" && call.Name != "INSERT" {
@@ -47,12 +49,14 @@ func drawStages(root *spans.Span, r *evidence.Request) {
 		{"Read from etcd", spans.Etcd, unjoinedReads},
 		{"Decode objects", spans.CPU, f.Decode},
 	}
-	if isProxied(r) {
+	if inner != nil {
+		kube.Set(root, kube.KeyProxied.Bool(true))
+	} else if isProxied(r) {
 		kube.Set(root, kube.KeyProxied.Bool(true))
 		// Where the figures leave out a filter, the time may have gone there.
 		if f.CoverFilters {
 			rest := root.Duration() - f.Authentication - f.Queue - f.Authorization - response
-			stages = append(stages, stage{"Call aggregated API server", spans.Aggregated, rest})
+			stages = append(stages, stage{proxiedStage, spans.Aggregated, rest})
 		}
 	}
 
@@ -73,6 +77,9 @@ func drawStages(root *spans.Span, r *evidence.Request) {
 			addStage(root, s, at, r)
 			at = at.Add(s.length)
 		}
+	}
+	if inner != nil {
+		addProxiedCall(root, r, inner)
 	}
 	if response >= time.Millisecond {
 		addStage(root, stage{"Write the response", spans.Response, root.End.Sub(end)}, end, r)
