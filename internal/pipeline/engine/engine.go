@@ -13,6 +13,7 @@ package engine
 import (
 	"cmp"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/klog2otel/klog2otel/internal/evidence"
@@ -63,6 +64,7 @@ type Engine struct {
 	joiner     *join.Joiner
 	shedAt     int // bytes, once MaxBytes has been reached
 	coverage   coverage
+	zones      zoneCheck
 	calendar   calendar
 	seen       recent
 	samples    recent
@@ -149,6 +151,7 @@ func (e *Engine) join() *join.Joiner {
 }
 
 func (e *Engine) warn(at *evidence.Entry, cause string) {
+	e.zones.isTold = e.zones.isTold || strings.Contains(cause, "a time zone apart")
 	if !e.wasSent(at) {
 		e.counts.Warnings++
 		e.Warn(Warning{at.File, at.Line, cause})
@@ -177,6 +180,12 @@ func (e *Engine) takeDated(item evidence.Item) {
 		if e.coverage.add(item) {
 			e.warn(entry, outOfOrder)
 		}
+		if e.Mode == Live {
+			if s := e.stream(entry.Stream); s != nil && s.jumpsBack(item) {
+				e.warn(entry, oneAfterAnother)
+			}
+		}
+		e.zones.add(item)
 		j.Add(item)
 	}
 	if e.Mode == Sequential {
@@ -234,6 +243,7 @@ func (e *Engine) admitTraffic(t *evidence.Traffic) {
 		t.Requests = len(t.Samples)
 	}
 	e.coverage.add(evidence.Item{Traffic: t})
+	e.zones.add(evidence.Item{Traffic: t})
 	if t.Log == evidence.AuditLog {
 		e.counts.AuditEvents += t.Requests
 	} else {
@@ -308,4 +318,5 @@ func (e *Engine) Close() {
 	if e.Mode == Finite {
 		e.coverage.explain(e.Counts(), e.warn)
 	}
+	e.zones.check(&e.coverage.audit, e.warn)
 }

@@ -20,6 +20,7 @@ type Stream struct {
 	stirred  time.Time // of the last Tick at which it was being read, or held back
 	written  bool      // since the last Tick
 
+	order
 	checkpoint
 }
 
@@ -117,6 +118,8 @@ func (e *Engine) Tick(now time.Time) {
 	} else if len(c.undated) > 0 && now.Sub(c.since) >= join.Settle {
 		c.giveUp(e.takeDated)
 	}
+
+	e.zones.tick(now, &e.coverage.audit, e.warn)
 
 	var window time.Duration
 	if e.ExpectsSeveral || len(e.streams) > 1 {
