@@ -17,6 +17,7 @@ const outOfOrder = "the logs are too large to sort, and time jumps back here, so
 // coverage knows which times each kind of log covers, to say why they did not join.
 type coverage struct {
 	blocks, requests, audit, calls period
+	troubles                       period // the API server's events that bear on requests
 	store                          string // whose call was first
 
 	// shed is the time whose traces have gone out to free memory.
@@ -57,6 +58,11 @@ func (c *coverage) add(item evidence.Item) (tooLate bool) {
 		}
 		return false
 	case item.Event != nil:
+		// The lines of etcd's client have a zone of their own.
+		if e := item.Event; e.Reporter == evidence.APIServer && e.Bears != evidence.OnNothing &&
+			e.Kind != evidence.EtcdCallFailed {
+			c.troubles.add(entry)
+		}
 		return false
 	case item.Request != nil:
 		c.requests.add(entry)
@@ -113,6 +119,19 @@ func (c *coverage) explain(counts Counts, warn func(*evidence.Entry, string)) {
 		warn(c.calls.first, none+otherTime)
 	case counts.Joins.Unanswered >= few && counts.Joins.Ambiguous == 0:
 		warn(c.calls.first, none+otherwise)
+	}
+}
+
+// explainTroubles warns if all the API server's events lie as far outside the
+// audit log as a zone could put them. It is for those that name no request.
+func (c *coverage) explainTroubles(warn func(*evidence.Entry, string)) {
+	const least, most = 10 * time.Minute, 14 * time.Hour
+	if c.blocks.first != nil || !c.troubles.isApartFrom(&c.audit) {
+		return
+	}
+	if gap := max(c.troubles.from.Sub(c.audit.to), c.audit.from.Sub(c.troubles.to)); gap >= least && gap <= most {
+		warn(c.troubles.first, "the API server's events could not be joined: they cover another time than "+
+			"the audit log, or this log needs its --timezone")
 	}
 }
 

@@ -318,5 +318,7 @@ func (e *Engine) Close() {
 	if e.Mode == Finite {
 		e.coverage.explain(e.Counts(), e.warn)
 	}
-	e.zones.check(&e.coverage.audit, e.warn)
+	if e.zones.check(&e.coverage.audit, e.warn); e.Mode == Finite && !e.zones.isTold {
+		e.coverage.explainTroubles(e.warn)
+	}
 }

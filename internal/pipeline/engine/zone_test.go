@@ -77,6 +77,16 @@ func TestEventsAZoneFromTheAuditLogGetAWarning(t *testing.T) {
 	}
 }
 
+func TestEventsThatNameNoRequestAndLieOutsideTheAuditLogGetAWarning(t *testing.T) {
+	const line = `W0310 09:00:01.000000 1 logging.go:55] [core] grpc: addrConn.createTransport failed to connect to ` +
+		`{Addr: "127.0.0.1:2379", ServerName: "127.0.0.1:2379", }. Err: connection error: connection refused` + "\n"
+	const audit = `{"kind":"Event","apiVersion":"audit.k8s.io/v1","auditID":"a","stage":"ResponseComplete",` +
+		`"requestURI":"/api/v1/nodes/n","verb":"get","user":{"username":"u"},` +
+		`"requestReceivedTimestamp":"2026-03-10T09:00:02Z","stageTimestamp":"2026-03-10T09:00:05Z"}` + "\n"
+	wantWarning(t, "as it is", warningsOf(engine.Finite, 0, audit, line), "")
+	wantWarning(t, "in a zone", warningsOf(engine.Finite, time.Hour, audit, line), "--timezone")
+}
+
 func TestLiveLogsThatCannotBeJoinedGetAWarning(t *testing.T) {
 	api := testlog.Read(t, testlog.Capture("v1.34"))
 	audit := testlog.Read(t, testlog.Path("captures/v1.34/audit.log"))
