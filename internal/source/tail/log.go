@@ -64,17 +64,18 @@ func (f *file) closeCursor() {
 	}
 }
 
-// step reads a chunk of the log, or else lets its time pass.
+// step reads a chunk of the log, or else lets its time pass. Stragglers go first,
+// or the log's clock would pass their requests before they could be joined.
 func (t *Tailer) step(l *log) (n int) {
-	if n = t.stepMain(l); n > 0 {
-		return n
-	}
 	for _, f := range l.files {
 		if f.passed {
 			if n = t.stepLate(l, f); n > 0 {
 				return n
 			}
 		}
+	}
+	if n = t.stepMain(l); n > 0 {
+		return n
 	}
 	l.files = slices.DeleteFunc(l.files, func(f *file) bool {
 		return f.passed && f.gone && f.cursor == nil && f.late == nil && !l.main.holds(f)

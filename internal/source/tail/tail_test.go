@@ -248,6 +248,10 @@ func TestLateWritesToARotatedFile(t *testing.T) {
 		n.restart()
 		n.write(old, "late\n")
 		n.expect("very late\n")
+		n.run(3 * time.Second)
+		n.write(old, "older\n")
+		n.write("0.log", "newer\n")
+		n.expect("older\nnewer\n")
 	}
 }
 
