@@ -15,7 +15,7 @@ import (
 // periods returns when the fault did harm.
 func (c *claim) periods() cover {
 	const most = 100
-	times := slices.Concat(c.times(spellGap), c.echoes.cover(spellGap))
+	times := slices.Concat(c.times(), c.echoes.cover(spellGap))
 	for gap := spellGap; ; gap *= 2 {
 		if times = coverOf(times, gap); len(times) <= most || gap > 1<<61 {
 			return times

@@ -145,7 +145,7 @@ func (q *inquiry) verdicts() (verdicts []*claim) {
 		episodes := slices.DeleteFunc(episodesOf(alike), func(episode *claim) bool { return !q.matters(episode) })
 		for _, episode := range episodes {
 			if episode.isWide && !episode.kind.isVague() {
-				named = append(named, episode.times(spellGap).extent())
+				named = append(named, episode.times().extent())
 			}
 		}
 		faults = append(faults, episodes)
@@ -178,7 +178,7 @@ func (q *inquiry) verdicts() (verdicts []*claim) {
 }
 
 func pauseBetween(earlier, later *claim) interval {
-	return interval{earlier.times(spellGap).extent().to, later.times(spellGap).extent().from}.widened(-slack, -slack)
+	return interval{earlier.times().extent().to, later.times().extent().from}.widened(-slack, -slack)
 }
 
 func (q *inquiry) claimsByFault() (groups [][]*claim) {
@@ -202,7 +202,7 @@ func (q *inquiry) claimsByFault() (groups [][]*claim) {
 func episodesOf(claims []*claim) (episodes []*claim) {
 	extents := map[*claim]interval{}
 	for _, c := range claims {
-		extents[c] = c.times(spellGap).extent()
+		extents[c] = c.times().extent()
 	}
 	slices.SortStableFunc(claims, func(a, b *claim) int { return cmp.Compare(extents[a].from, extents[b].from) })
 	for len(claims) > 0 {

@@ -25,7 +25,7 @@ func claimEchoes(q *inquiry) {
 		if !c.spreads() && (c.kind == Authentication || c.kind == EtcdFull || c.waits.atOnce() < seats) {
 			continue
 		}
-		times := c.times(spellGap)
+		times := c.times()
 		for i := range times {
 			times[i] = times[i].widened(slack, slack)
 		}

@@ -1,6 +1,8 @@
 package findings
 
 import (
+	"net/http"
+
 	"github.com/klog2otel/klog2otel/internal/analysis/events"
 	"github.com/klog2otel/klog2otel/internal/evidence"
 )
@@ -17,7 +19,8 @@ func etcdFull(q *inquiry) {
 	times := coverOf(said.cover(slack), spellGap)
 	refused := q.waits.where(func(w wait) bool {
 		return w.isFree() && (w.fault == noSpace ||
-			w.is(isQuick) && w.status == 500 && !w.is(isGet|isList) && w.fault == noFailure && times.meets(w.interval))
+			w.is(isQuick) && w.status == http.StatusInternalServerError && !w.is(isGet|isList) &&
+				w.fault == noFailure && times.meets(w.interval))
 	})
 	q.add(claim{
 		kind: EtcdFull, certainty: Shown, waits: refused, events: said, isWide: true, isProven: true,

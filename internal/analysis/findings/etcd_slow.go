@@ -29,14 +29,15 @@ func etcdSlow(q *inquiry) {
 	})
 	for _, spell := range q.free(spans.Etcd).spells(spellGap) {
 		during := spell.extent()
-		if disk.meets(during.widened(spellGap, spellGap)) ||
-			disk.meets(during.widened(episodeGap, episodeGap)) && slowWrites.meets(during) {
-			q.add(claim{kind: EtcdDisk, certainty: Likely, waits: spell, isWide: true, tell: q.tellDisk})
-		} else if down.share(during) >= 0.5 {
-			q.add(claim{kind: EtcdDown, certainty: Likely, waits: spell, isWide: true, tell: q.tellDown})
-		} else {
-			q.add(claim{kind: Etcd, certainty: Shown, waits: spell, isWide: true, tell: q.tellEtcd})
+		c := claim{kind: Etcd, certainty: Shown, waits: spell, isWide: true, tell: q.tellEtcd}
+		switch {
+		case disk.meets(during.widened(spellGap, spellGap)),
+			disk.meets(during.widened(episodeGap, episodeGap)) && slowWrites.meets(during):
+			c.kind, c.certainty, c.tell = EtcdDisk, Likely, q.tellDisk
+		case down.share(during) >= 0.5:
+			c.kind, c.certainty, c.tell = EtcdDown, Likely, q.tellDown
 		}
+		q.add(c)
 	}
 	for _, run := range said.runs(episodeGap) {
 		q.add(claim{

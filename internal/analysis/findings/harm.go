@@ -34,7 +34,7 @@ func (q *inquiry) matters(c *claim) bool {
 		slices.SortFunc(ws, byArrival)
 	}
 	// etcd's own calls stand in for the requests, where those are not known.
-	if q.seesAllRequests(c.times(spellGap).extent()) {
+	if q.seesAllRequests(c.times().extent()) {
 		ws = ws.where(with(isRequest))
 	}
 	late := ws.count(isLate)

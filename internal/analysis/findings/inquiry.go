@@ -1,6 +1,7 @@
 package findings
 
 import (
+	"net/http"
 	"slices"
 	"sort"
 	"time"
@@ -86,9 +87,10 @@ func newInquiry(c *Collector, zone *time.Location) *inquiry {
 	for _, chunk := range c.records {
 		for i := range chunk {
 			r := &chunk[i]
+			isEarly := r.is(isQuick) && r.status != http.StatusInternalServerError && q.starting.meets(r.interval)
 			for k := range r.parts {
 				p := &r.parts[k]
-				if p.claim = 0; p.ms > 0 && !(r.is(isQuick) && r.status != 500 && q.starting.meets(r.interval)) {
+				if p.claim = 0; p.ms > 0 && !isEarly {
 					q.waits = append(q.waits, wait{r, p})
 				}
 			}
@@ -179,7 +181,7 @@ func (q *inquiry) troubled() cover {
 	var times []interval
 	for _, c := range q.claims {
 		if c.spreads() && (len(c.waits) >= several || c.isProven || len(c.events) > 0) {
-			times = append(times, c.times(spellGap)...)
+			times = append(times, c.times()...)
 		}
 	}
 	return coverOf(times, 0)
@@ -190,7 +192,7 @@ func (q *inquiry) troubledBy(kinds ...Kind) cover {
 	var times []interval
 	for _, c := range q.claims {
 		if slices.Contains(kinds, c.kind) {
-			times = append(times, c.times(spellGap)...)
+			times = append(times, c.times()...)
 		}
 	}
 	return coverOf(times, 0)
@@ -199,9 +201,9 @@ func (q *inquiry) troubledBy(kinds ...Kind) cover {
 // spreads reports whether the fault makes any request slow. A full database only fails them.
 func (c *claim) spreads() bool { return c.isWide && c.kind != EtcdFull }
 
-// times returns when the claim's waits and events were, less pauses longer than gap.
-func (c *claim) times(gap time.Duration) cover {
-	return coverOf(slices.Concat(c.waits.cover(gap), c.events.cover(0)), gap)
+// times returns the spells of the claim's waits and events.
+func (c *claim) times() cover {
+	return coverOf(slices.Concat(c.waits.cover(spellGap), c.events.cover(0)), spellGap)
 }
 
 // seesAllRequests reports whether a slow request at that time would be in the

@@ -2,6 +2,7 @@ package findings
 
 import (
 	"net/http"
+	"slices"
 	"time"
 
 	"github.com/klog2otel/klog2otel/internal/analysis/load"
@@ -123,20 +124,15 @@ func (q *inquiry) mayBeFlood(calls waits) bool {
 		peak >= crowd/4 && typical < time.Second && own.extent().length() < spellGap
 }
 
-// mostAtOnce returns the most waits that were going on when one began.
+// mostAtOnce returns the most waits that were going on together. It counts no further than a crowd.
 func mostAtOnce(ws waits) (most int) {
 	var ends []int64
 	for _, w := range ws {
-		kept := ends[:0]
-		for _, end := range ends {
-			if end > w.from {
-				kept = append(kept, end)
-			}
+		ends = slices.DeleteFunc(ends, func(end int64) bool { return end <= w.from })
+		ends = append(ends, w.to)
+		if most = max(most, len(ends)); most == crowd {
+			break
 		}
-		if ends = append(kept, w.to); len(ends) >= crowd {
-			return len(ends)
-		}
-		most = max(most, len(ends))
 	}
 	return most
 }
