@@ -34,7 +34,9 @@ func serverStarved(q *inquiry) {
 			for _, pauses := range runsOf(q.pausesIn(ofServer.waits, ofServer.sources)) {
 				during := pauses.extent()
 				caught := ofServer.waits.where(func(w wait) bool { return pauses.share(w.interval) >= 0.4 })
-				if q.showsStarvation(pauses, caught, stalls.meets(during)) && !q.isSwamped(during, caught) {
+				// A lull in a long stall explains little of what was waiting.
+				isLull := ofServer.waits.count(func(w wait) bool { return w.meets(during) }) > several*len(caught)
+				if !isLull && q.showsStarvation(pauses, caught, stalls.meets(during)) && !q.isSwamped(during, caught) {
 					q.claimStarvation(pauses, spell.extent(), ofServer.sources)
 				}
 			}
