@@ -83,12 +83,24 @@ func (t *Tailer) step(l *log) (n int) {
 	return 0
 }
 
+// openMain does not wait for text, since the other logs wait only for an open
+// stream. The file may be empty yet, or renamed since the scan.
+func (t *Tailer) openMain(l *log) {
+	if l.main == nil {
+		l.main = &run{stream: t.config.Open()}
+	}
+}
+
 func (t *Tailer) stepMain(l *log) int {
+	if len(l.files) == 0 && l.matched {
+		t.openMain(l)
+		l.main.idle(t.scanned)
+	}
 	for i, f := range l.files {
 		if f.passed {
 			continue
 		}
-		if f.offset < f.size && l.main.isAhead() {
+		if t.openMain(l); f.offset < f.size && l.main.stream.IsAhead() {
 			return 0
 		} else if f.offset < f.size {
 			return t.read(l, f, &l.main)

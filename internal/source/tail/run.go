@@ -74,8 +74,6 @@ func (r *run) holding() bool {
 	return held < r.written
 }
 
-func (r *run) isAhead() bool { return r != nil && r.stream.IsAhead() }
-
 // unsentFrom returns the offset in f before which all has been handed out.
 func (r *run) unsentFrom(f *file) int64 {
 	if r != nil {

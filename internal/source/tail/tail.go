@@ -106,7 +106,13 @@ func (t *Tailer) Read() (n int) {
 	if n > 0 {
 		return n
 	}
-	t.logs = slices.DeleteFunc(t.logs, func(l *log) bool { return len(l.files) == 0 && !l.matched })
+	t.logs = slices.DeleteFunc(t.logs, func(l *log) bool {
+		isOver := len(l.files) == 0 && !l.matched
+		if isOver {
+			l.main.close()
+		}
+		return isOver
+	})
 	return 0
 }
 

@@ -255,6 +255,19 @@ func TestLateWritesToARotatedFile(t *testing.T) {
 	}
 }
 
+func TestALogHasAStreamBeforeItCanBeRead(t *testing.T) {
+	n, opened := newNode(t, "empty.log", "renamed.log"), 0
+	n.config.Open = func() tail.Stream { opened++; return &lines{node: n} }
+	n.restart()
+	n.write("empty.log", "")
+	n.write("renamed.log", "a\n")
+	n.Scan(n.now)
+	n.rename("renamed.log", "renamed.log.1")
+	if n.Read(); opened != 2 {
+		t.Errorf("%d streams, so the other logs would not wait", opened)
+	}
+}
+
 func TestFileThatIsPlainAndCompressedIsReadOnce(t *testing.T) {
 	n := newNode(t, "0.log*")
 	text, whole := numbered(0, 1000), zipped(numbered(0, 1000))

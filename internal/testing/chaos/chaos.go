@@ -75,6 +75,7 @@ func Run(t testing.TB, plan Plan) {
 	}}).Start(t)
 	w.startFollower()
 	t.Cleanup(w.killFollower)
+	w.awaitState() // a log that is first looked for in mid-rotation is found too late to join
 	w.storm()
 
 	w.replay(&want)

@@ -24,6 +24,15 @@ func (w *world) startFollower() {
 	must(w.t, stderr.Close())
 }
 
+func (w *world) awaitState() {
+	for deadline := time.Now().Add(time.Minute); time.Now().Before(deadline); time.Sleep(20 * time.Millisecond) {
+		if _, err := os.Stat(w.state); err == nil {
+			return
+		}
+	}
+	w.t.Fatalf("the follower saved no state:\n%s", testlog.Read(w.t, w.stderr))
+}
+
 const startMark = "--- start\n"
 
 func (w *world) killFollower() {
