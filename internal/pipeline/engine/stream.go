@@ -17,8 +17,8 @@ type Stream struct {
 	clock    time.Time // of its last evidence
 	idleAt   time.Time // when all of it had last been read
 	caughtUp bool      // nothing has been written since
-	stirred  time.Time // of the last Tick at which it was being read, or held back
 	written  bool      // since the last Tick
+	stuck    time.Time // of the first Tick that found it behind, and not being read
 
 	order
 	checkpoint
@@ -56,9 +56,13 @@ func (e *Engine) stream(number int) *Stream {
 
 // Write takes the next bytes of UTF-8 text, cut anywhere. It never fails.
 func (s *Stream) Write(text []byte) (int, error) {
-	s.caughtUp, s.written, s.engine.settled = false, true, false
+	s.Expect()
+	s.engine.settled = false
 	return s.Parser.Write(text)
 }
+
+// Expect says that more of the log is about to be written, so the others should not run ahead.
+func (s *Stream) Expect() { s.caughtUp, s.written = false, true }
 
 // Idle says that all of the log has been read at the time now. Call it often.
 func (s *Stream) Idle(now time.Time) {
@@ -104,9 +108,12 @@ func (e *Engine) Tick(now time.Time) {
 	const patience = 3 * time.Second
 	e.now = now
 	for _, s := range e.streams {
-		if s.written || s.IsAhead() {
-			s.stirred, s.written = now, false
-		} else if !s.caughtUp && now.Sub(s.stirred) >= patience || now.Sub(s.idleAt) >= 2*patience && s.caughtUp {
+		switch {
+		case s.written || s.IsAhead():
+			s.stuck, s.written = time.Time{}, false
+		case !s.caughtUp && s.stuck.IsZero(): // the time before may have gone on waiting for a receiver
+			s.stuck = now
+		case !s.caughtUp && now.Sub(s.stuck) >= patience, s.caughtUp && now.Sub(s.idleAt) >= 2*patience:
 			s.idleAt, s.caughtUp = now, true
 		}
 	}

@@ -124,6 +124,25 @@ func TestQuietLogIsFlushedByAge(t *testing.T) {
 	}
 }
 
+func TestAStreamIsWaitedForOnlyWhileItCouldBeRead(t *testing.T) {
+	e, now := live(idSet{}), time.Unix(1e9, 0)
+	ahead, behind := e.Open(engine.Options{}), e.Open(engine.Options{})
+	_, _ = ahead.Write([]byte(`Trace[1]: "Get" (10-Mar-2026 09:00:00.000) (total time: 900ms):` + "\nTrace[1]: [900ms] [900ms] END\n"))
+	behind.Idle(now)
+	if ahead.IsAhead() {
+		t.Error("it waits for a log that has no more")
+	}
+	behind.Expect()
+	e.Tick(now)
+	// The reader is held up for a minute.
+	if e.Tick(now.Add(time.Minute)); !ahead.IsAhead() {
+		t.Error("it does not wait for a log that has had no turn")
+	}
+	if e.Tick(now.Add(2 * time.Minute)); ahead.IsAhead() {
+		t.Error("it waits for a log that cannot be read")
+	}
+}
+
 func TestSizeIsZeroOnlyIfNothingIsUnfinished(t *testing.T) {
 	for _, name := range []string{
 		"captures/v1.21/kube-apiserver.log", "forms/cri-partial-lines.log", "forms/eks-filter-log-events.json",

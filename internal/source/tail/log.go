@@ -114,6 +114,7 @@ func (t *Tailer) stepMain(l *log) int {
 			l.main.idle(t.scanned)
 			return 0
 		case (quiet < shortGrace || l.main.unfinished()) && t.scanned.Sub(l.files[i+1].found) < longGrace:
+			l.main.stream.Expect()
 			return 0
 		}
 		f.passed = true
@@ -132,6 +133,8 @@ func (t *Tailer) stepLate(l *log, f *file) int {
 		f.late.close()
 		f.late = nil
 		f.closeCursor()
+	case !f.late.holding():
+		f.late.idle(t.scanned)
 	}
 	return 0
 }

@@ -27,6 +27,8 @@ type Stream interface {
 	io.Writer
 	NextFile(name string)
 	Idle(now time.Time)
+	// Expect says that more is about to be written.
+	Expect()
 	// IsAhead says that the stream should wait for the others.
 	IsAhead() bool
 	// The offsets count all the bytes written. Parsed is that of an unfinished

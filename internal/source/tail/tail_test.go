@@ -35,7 +35,8 @@ func (l *lines) Write(p []byte) (int, error) {
 }
 
 func (l *lines) NextFile(name string)             { l.names = append(l.names, name) }
-func (l *lines) Idle(time.Time)                   {}
+func (l *lines) Idle(time.Time)                   { l.expecting = false }
+func (l *lines) Expect()                          { l.expecting = true }
 func (l *lines) Parsed() int64                    { return l.parsed }
 func (l *lines) Checkpoint() (held, unsent int64) { return l.parsed, l.parsed }
 func (l *lines) SentBefore(int64)                 {}
@@ -53,6 +54,8 @@ type node struct {
 	got    strings.Builder
 	names  []string
 	said   bytes.Buffer
+
+	expecting bool
 }
 
 func newNode(t *testing.T, patterns ...string) *node {
@@ -265,6 +268,20 @@ func TestALogHasAStreamBeforeItCanBeRead(t *testing.T) {
 	n.rename("renamed.log", "renamed.log.1")
 	if n.Read(); opened != 2 {
 		t.Errorf("%d streams, so the other logs would not wait", opened)
+	}
+}
+
+func TestALogThatWaitsOutARotationIsNotIdle(t *testing.T) {
+	n := newNode(t, "0.log")
+	n.write("0.log", "half a ")
+	n.run(time.Second)
+	n.rename("0.log", "0.log.1")
+	n.write("0.log", "line\n")
+	if n.run(time.Second); !n.expecting {
+		t.Error("the other logs would run ahead")
+	}
+	if n.expect("half a line\n"); n.expecting {
+		t.Error("the other logs would wait for ever")
 	}
 }
 
