@@ -229,8 +229,12 @@ func (j *Joiner) Shed(now, at time.Time, bytes int) {
 	release := func(wait func(time.Duration) time.Duration) {
 		j.release(now, func(e *entry, full time.Duration) bool { return (e.end - from).Abs() >= wait(full) })
 	}
-	// Allow for twice the disorder that the logs have shown.
-	release(func(full time.Duration) time.Duration { return full + min(Reach+2*j.disorder, LongWait) })
+	// Allow for twice the disorder that the logs have shown, or for as much of it as fits.
+	for margin := min(Reach+2*j.disorder, LongWait); ; margin /= 2 {
+		if release(func(full time.Duration) time.Duration { return full + margin }); j.bytes <= bytes || margin < Reach {
+			break
+		}
+	}
 	// Only under pressure is anything given less than its wait.
 	for haste := time.Duration(1); j.bytes > bytes; haste *= 2 {
 		release(func(full time.Duration) time.Duration {

@@ -5,6 +5,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/klog2otel/klog2otel/internal/evidence"
+	"github.com/klog2otel/klog2otel/internal/evidence/join"
 	"github.com/klog2otel/klog2otel/internal/pipeline/engine"
 	"github.com/klog2otel/klog2otel/spans"
 )
@@ -34,4 +36,25 @@ func TestCallKeepsItsEventWhenMemoryRunsShort(t *testing.T) {
 	stream.End()
 	e.Close()
 	equal(t, fmt.Sprint(events), "[1]")
+}
+
+// One late line makes the logs seem disordered, so the full margin frees too little.
+func TestSheddingSparesWhatASlowerLogHasYetToReach(t *testing.T) {
+	began := time.Date(2026, 3, 10, 9, 0, 0, 0, time.UTC)
+	var latest time.Duration
+	j := join.Joiner{Emit: func(r *join.Result) { latest = max(latest, r.Trace.Root.End.Sub(began)) }}
+	add := func(second int) {
+		end := began.Add(time.Duration(second) * time.Second)
+		j.Add(evidence.Item{Request: &evidence.Request{
+			Entry: evidence.Entry{Start: end.Add(-time.Second), End: end}, Shape: &evidence.Shape{Operation: "Get pods"},
+		}})
+	}
+	for second := range 60 {
+		add(second)
+	}
+	add(1)
+	j.Shed(time.Time{}, began.Add(55*time.Second), j.Bytes()*2/3)
+	if latest == 0 || latest > 45*time.Second {
+		t.Errorf("the latest that was let go ended at %v", latest)
+	}
 }
