@@ -31,16 +31,18 @@ func (s *Stream) Checkpoint() (held, unsent int64) {
 	return s.held, s.unsent
 }
 
-// SentBefore says that the traces whose roots lie before the offset have been
-// handed out by an earlier reader.
-func (s *Stream) SentBefore(offset int64) {
-	if s.engine.sentBefore == nil {
-		s.engine.sentBefore = map[int]int64{}
-	}
-	s.engine.sentBefore[s.stream] = offset
+// SentEarlier says that the traces whose roots lie from one offset up to another
+// have been handed out by an earlier reader. Each file has its own such stretch,
+// since a rotated one may have grown after the next was begun.
+func (s *Stream) SentEarlier(from, to int64) {
+	s.engine.sentEarlier = append(s.engine.sentEarlier, evidence.Extent{Stream: s.stream, First: from, Last: to - 1})
 }
 
-func (e *Engine) wasSent(entry *evidence.Entry) bool { return entry.First < e.sentBefore[entry.Stream] }
+func (e *Engine) wasSent(entry *evidence.Entry) bool {
+	return slices.ContainsFunc(e.sentEarlier, func(sent evidence.Extent) bool {
+		return sent.Stream == entry.Stream && sent.First <= entry.First && entry.First <= sent.Last
+	})
+}
 
 // rememberSent notes where a trace's evidence lies, until every checkpoint has passed it.
 func (e *Engine) rememberSent(r *join.Result) {

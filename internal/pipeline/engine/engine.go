@@ -70,12 +70,12 @@ type Engine struct {
 	samples    recent
 	incomplete []*join.Result
 
-	now        time.Time // of the last Tick
-	streams    []*Stream // that are open
-	opened     int
-	sent       [][]evidence.Extent // see checkpoint.go
-	sentBefore map[int]int64       // by stream
-	settled    bool                // the streams' checkpoints are up to date
+	now         time.Time // of the last Tick
+	streams     []*Stream // that are open
+	opened      int
+	sent        [][]evidence.Extent // see checkpoint.go
+	sentEarlier []evidence.Extent
+	settled     bool // the streams' checkpoints are up to date
 }
 
 // DefaultMaxBytes holds some 6,000 blocks or 12,000 audit events.

@@ -38,7 +38,7 @@ func follow(ids idSet, logs []string, from []place, random *rand.Rand, turns int
 	var rest []string
 	for i, log := range logs {
 		streams, rest = append(streams, e.Open(engine.Options{})), append(rest, log[from[i].held:])
-		streams[i].SentBefore(from[i].unsent - from[i].held)
+		streams[i].SentEarlier(0, from[i].unsent-from[i].held)
 	}
 	for ; turns > 0 && strings.Join(rest, "") != ""; turns-- {
 		for i, s := range streams {

@@ -26,18 +26,15 @@ func (r *run) reads(f *file) bool { return len(r.legs) > 0 && r.legs[len(r.legs)
 func (r *run) begin(f *file, name string) {
 	r.legs = append(r.legs, leg{file: f, from: f.offset, start: r.written, end: r.written})
 	r.stream.NextFile(name)
-	if f.sent > f.offset {
-		r.stream.SentBefore(r.written + f.sent - f.offset)
-	}
 }
 
 func (r *run) write(text []byte) {
 	current := &r.legs[len(r.legs)-1]
 	if current.file.offset == 0 && bytes.HasPrefix(text, []byte(ByteOrderMark)) {
 		text, current.from = text[len(ByteOrderMark):], int64(len(ByteOrderMark))
-		if current.file.sent > 0 {
-			r.stream.SentBefore(r.written + current.file.sent - current.from)
-		}
+	}
+	if unsent := current.file.sent - current.from; current.end == current.start && unsent > 0 {
+		r.stream.SentEarlier(current.start, current.start+unsent)
 	}
 	_, _ = r.stream.Write(text) // never fails
 	r.written += int64(len(text))

@@ -35,7 +35,7 @@ type Stream interface {
 	// line or block. Reading can begin again at held, and sending at unsent.
 	Parsed() int64
 	Checkpoint() (held, unsent int64)
-	SentBefore(offset int64)
+	SentEarlier(from, to int64)
 	// After End the stream may still hold something. After Close it does not.
 	End()
 	Close()

@@ -39,7 +39,7 @@ func (l *lines) Idle(time.Time)                   { l.expecting = false }
 func (l *lines) Expect()                          { l.expecting = true }
 func (l *lines) Parsed() int64                    { return l.parsed }
 func (l *lines) Checkpoint() (held, unsent int64) { return l.parsed, l.parsed }
-func (l *lines) SentBefore(int64)                 {}
+func (l *lines) SentEarlier(from, to int64)       { l.sent = append(l.sent, [2]int64{from, to}) }
 func (l *lines) IsAhead() bool                    { return false }
 func (l *lines) End()                             { l.Close() }
 func (l *lines) Close()                           { l.got.WriteString(l.unfinished) }
@@ -56,6 +56,7 @@ type node struct {
 	said   bytes.Buffer
 
 	expecting bool
+	sent      [][2]int64
 }
 
 func newNode(t *testing.T, patterns ...string) *node {
@@ -255,6 +256,25 @@ func TestLateWritesToARotatedFile(t *testing.T) {
 		n.write(old, "older\n")
 		n.write("0.log", "newer\n")
 		n.expect("older\nnewer\n")
+	}
+}
+
+func TestWhatARotatedFileGainedAfterAKillIsNotTakenAsSent(t *testing.T) {
+	n := newNode(t, "0.log")
+	n.write("0.log.1", "a\n")
+	n.write("0.log", "b\n")
+	n.expect("a\nb\n")
+	// Both lines were sent, and were still needed for a join.
+	n.config.Resume = n.Checkpoint()
+	for i := range n.config.Resume.Logs[0].Files {
+		f := &n.config.Resume.Logs[0].Files[i]
+		f.Acknowledged, f.Sent, f.Finished = 0, 2, false
+	}
+	n.Close()
+	n.write("0.log.1", "late\n")
+	n.Tailer = tail.New(n.config)
+	if n.expect("a\nlate\nb\n"); !slices.Equal(n.sent, [][2]int64{{0, 2}, {7, 9}}) {
+		t.Errorf("taken as sent: %v", n.sent)
 	}
 }
 
