@@ -35,7 +35,7 @@ func (f *feeder) write(stream *engine.Stream, record plog.LogRecord) {
 		stamp = record.Timestamp().AsTime()
 	}
 	if n := len(f.line); n == 0 || f.line[n-1] != '\n' {
-		f.line = append(f.line, '\n') // the engine copies a line that has none
+		f.line = append(f.line, '\n')
 	}
 	stream.WriteLine(f.line, stamp)
 }

@@ -55,9 +55,13 @@ func TargetOf(root *spans.Span) Target {
 
 // ParseTarget reads a path of the API. It is empty for any other path.
 func ParseTarget(path string) (t Target) {
-	next := func() (segment string) {
-		segment, path, _ = strings.Cut(path, "/")
-		return segment
+	next := func() string { // segments are too short for strings.Cut to pay
+		segment, n := path, 0
+		for n < len(path) && path[n] != '/' {
+			n++
+		}
+		path = path[min(n+1, len(path)):]
+		return segment[:n]
 	}
 	next()
 	switch next() {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/klog2otel/klog2otel/internal/evidence"
 	"github.com/klog2otel/klog2otel/internal/parse/fields"
@@ -91,7 +92,7 @@ func (r *Reader) auditStage(l *unwrap.Line, e *auditEvent) {
 
 	request := r.count(l, &entry, &a)
 	if spelled := e.ended.Text(); strings.HasSuffix(spelled, "Z") {
-		r.skimmer.note(l, &entry, a.log, spelled[:len("2026-12-25T16:38:")])
+		r.precedent.set(l, &entry, a.log, spelled[:auditMinute], entry.End.Truncate(time.Minute))
 	}
 	if request != nil {
 		if addresses := fields.Elements(e.addresses.Text()); len(addresses) > 0 {

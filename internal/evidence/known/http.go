@@ -46,11 +46,12 @@ func (r *Reader) httpLine(l *unwrap.Line) {
 	if a.status = wholeNumber(list.Find("resp")); list.Text("hijacked") == "true" || list.Text("resp") == "hijacked" {
 		a.status, a.isHijacked = 0, true
 	}
-	request, minute := r.count(l, &entry, &a), ""
+	request := r.count(l, &entry, &a)
 	if l.Form == unwrap.Klog {
-		minute = l.Text[:len("I1225 16:38:")]
+		r.precedent.set(l, &entry, a.log, l.Text[:klogMinute], entry.End.Truncate(time.Minute))
+	} else if minute := epochMinute(list.Find("ts").Raw); minute != "" {
+		r.precedent.set(l, &entry, a.log, minute, time.Unix(0, 0).UTC())
 	}
-	r.skimmer.note(l, &entry, a.log, minute)
 	if request == nil {
 		return
 	}

@@ -53,13 +53,14 @@ type Reader struct {
 	last       evidence.Entry // the last line that had a time
 	traffic    *evidence.Traffic
 	lastRun    int // how many samples it had
-	shapes     map[uint64]*evidence.Shape
-	skimmer    skimmer
+	precedent  precedent
 	detailKeys []string
 	lists      []failedList // whose second line may yet come
 
 	members fields.List // reused
-	uri     []byte      // reused
+	// These are for the runs that have to be taken line by line.
+	skimmer Skimmer
+	line    Chunk
 }
 
 // Read takes a line that has one of the Markers.
@@ -134,12 +135,19 @@ func keep(text string) string {
 
 // keyOf returns what is the same for every copy of a line, in any wrapper.
 func keyOf(at time.Time, texts ...string) uint64 {
-	// Not the year, which may be a guess.
-	key := uint64(at.UnixMicro() % int64(24*time.Hour/time.Microsecond))
+	key := timeOfDay(at.UnixMicro())
 	for _, text := range texts {
-		key = key*0x9E3779B97F4A7C15 + xxhash.Sum64String(text)
+		key = key*scatter + xxhash.Sum64String(text)
 	}
 	return key
+}
+
+// scatter is the multiplier of Fibonacci hashing.
+const scatter = 0x9E3779B97F4A7C15
+
+// timeOfDay leaves out the date, whose year may be a guess.
+func timeOfDay(microseconds int64) uint64 {
+	return uint64(microseconds % int64(24*time.Hour/time.Microsecond))
 }
 
 // wholeNumber also reads "200" and 200.0, which is how some shippers pass 200 on.

@@ -16,31 +16,43 @@ import (
 	"github.com/klog2otel/klog2otel/internal/parse/unwrap"
 )
 
-// traffic spells every sample of a log, and counts the lines that were skimmed.
-func traffic(log string, skim bool) (samples []string, skimmed int) {
+// skimming returns a function that skims text for r, and the number of lines that had to be read.
+func skimming(r *known.Reader) (write func(text []byte), s *unwrap.Scanner, read *int) {
+	read = new(int)
+	s = unwrap.NewScanner(unwrap.Config{
+		Markers: known.Markers, Keys: known.Keys, Piece: func(*block.Piece, *unwrap.Origin) {},
+		Line: func(l *unwrap.Line) { *read++; r.Read(l) },
+	})
+	skimmer, chunk := known.Skimmer{Samples: r.Samples}, known.Chunk{}
+	return func(text []byte) {
+		chunk.Text = text
+		skimmer.Skim(&chunk)
+		r.ReadChunk(&chunk, s)
+	}, s, read
+}
+
+// traffic spells every sample of a log, which is skimmed in chunks of that size, or else not at all.
+func traffic(log string, chunkSize int) (samples []string, linesRead int) {
 	r := known.Reader{Clock: utc{}, Samples: true, Found: func(i evidence.Item) {
 		if i.Traffic == nil {
-			samples = append(samples, fmt.Sprint("an item at line ", i.Entry().Line))
+			samples = append(samples, fmt.Sprint("an item at ", i.Entry().Line, i.Entry().Extent))
 			return
 		}
 		for _, s := range i.Traffic.Samples {
 			samples = append(samples, fmt.Sprintf("%+v %d %v %d %d %q %x", *s.Shape, s.End, s.Took, s.Status, s.Line, s.Name, s.Key))
 		}
 	}}
-	s := unwrap.NewScanner(unwrap.Config{
-		Markers: known.Markers, Keys: known.Keys, Line: r.Read, Piece: func(*block.Piece, *unwrap.Origin) {},
-		Skim: func(text string, at *unwrap.Position, place int) bool {
-			done := skim && r.Skim(text, at, place)
-			if done {
-				skimmed++
-			}
-			return done
-		},
-	})
-	_, _ = s.Write([]byte(log))
+	write, s, read := skimming(&r)
+	if chunkSize == 0 {
+		_, _ = s.Write([]byte(log))
+	} else {
+		for chunk := range slices.Chunk([]byte(log), chunkSize) {
+			write(chunk)
+		}
+	}
 	s.Close()
 	r.Flush()
-	return slices.Sorted(slices.Values(samples)), skimmed
+	return slices.Sorted(slices.Values(samples)), *read
 }
 
 func TestSkimmingCountsWhatReadingDoes(t *testing.T) {
@@ -49,12 +61,17 @@ func TestSkimmingCountsWhatReadingDoes(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		framed := strings.ReplaceAll(string(text), "\n", "\n2026-12-25T16:38:06.404430Z stderr F ")
-		for _, log := range []string{string(text), framed} {
-			want, _ := traffic(log, false)
-			got, skimmed := traffic(log, true)
-			if diff := cmp.Diff(want, got); diff != "" || skimmed < 10 {
-				t.Errorf("%s: %d lines skimmed: %.1000s", name, skimmed, diff)
+		const frame = "\n2026-12-25T16:38:06.404430Z stderr "
+		framed := strings.ReplaceAll(string(text), "\n", frame+"F ")
+		// A line of the other stream may come in the middle of one that the runtime has split.
+		split := strings.Replace(framed, frame+"F ", strings.Replace(frame, "err", "out", 1)+"P half"+frame+"F ", 1)
+		for _, log := range []string{string(text), framed, split} {
+			want, all := traffic(log, 0)
+			for _, size := range []int{4001, 1 << 20} {
+				got, read := traffic(log, size)
+				if diff := cmp.Diff(want, got); diff != "" || all-read < 10 && log != split {
+					t.Errorf("%s in chunks of %d: %d lines skimmed: %.1000s", name, size, all-read, diff)
+				}
 			}
 		}
 	}
@@ -83,8 +100,8 @@ func FuzzSkimmingAgreesWithReading(f *testing.F) {
 			fmt.Sprintf(quickEvent, level, quote(id), quote(uri), quote(user), quote(agent), status, body, quote(agent)),
 			httpLine("GET", uri, fmt.Sprint(float64(n)/7, "ms"), fmt.Sprintf("userAgent=%q audit-ID=%q resp=%d\n", agent, id, status)),
 		} {
-			want, _ := traffic(line+line, false)
-			if got, _ := traffic(line+line, true); !slices.Equal(got, want) {
+			want, _ := traffic(line+line, 0)
+			if got, _ := traffic(line+line, 1<<20); !slices.Equal(got, want) {
 				t.Errorf("%s%s", line, cmp.Diff(want, got))
 			}
 		}
@@ -102,8 +119,8 @@ func TestSkimmingWithoutSamplesMissesNoSlowRequest(t *testing.T) {
 				requests++
 			}
 		}}
-		s := unwrap.NewScanner(unwrap.Config{Markers: known.Markers, Line: r.Read, Skim: r.Skim})
-		_, _ = s.Write([]byte(strings.Repeat(httpLine("GET", "/api/v1/pods", latency, "userAgent=\"a\" resp=200\n"), 3)))
+		write, _, _ := skimming(&r)
+		write([]byte(strings.Repeat(httpLine("GET", "/api/v1/pods", latency, "userAgent=\"a\" resp=200\n"), 3)))
 		if requests != map[bool]int{true: 3}[slow] {
 			t.Errorf("%s: %d requests", latency, requests)
 		}
@@ -113,10 +130,10 @@ func TestSkimmingWithoutSamplesMissesNoSlowRequest(t *testing.T) {
 func TestSkimmingAllocatesNothing(t *testing.T) {
 	line := fmt.Sprintf(quickEvent, "Metadata", `"id"`, `"/api/v1/pods?limit=1\u0026a=b"`, `"u"`, `"c/v1"`, 200, "", `"b"`)
 	r := known.Reader{Clock: utc{}, Samples: true, Found: func(evidence.Item) {}}
-	s := unwrap.NewScanner(unwrap.Config{Markers: known.Markers, Keys: known.Keys, Line: r.Read, Skim: r.Skim})
+	write, _, _ := skimming(&r)
 	text := []byte(strings.Repeat(line, 1000))
 	// Only each run of several hundred samples has memory of its own.
-	if allocations := testing.AllocsPerRun(3, func() { _, _ = s.Write(text) }); allocations > 20 {
+	if allocations := testing.AllocsPerRun(3, func() { write(text) }); allocations > 20 {
 		t.Errorf("%v allocations for 1000 requests", allocations)
 	}
 }

@@ -38,8 +38,7 @@ type Records struct {
 	finders []finder
 	found   []int // for each finder, its next find in the bytes being written
 	emit    func(Record)
-	skim    func(text string, at *Position, place int) bool // see [Config]
-	place   int                                             // see [Line]
+	place   int // see [Line]
 
 	// wantAll makes every record count as found.
 	wantAll bool
@@ -81,7 +80,7 @@ func (r *Records) Write(p []byte) (int, error) {
 		if r.line.open || n >= maxRecord {
 			r.line.add(Record{Text: line, Position: r.at}, r.offer)
 			r.endLine()
-		} else if !r.skimLine(line) {
+		} else {
 			if next < from {
 				next = r.nextFind(p, from)
 			}
@@ -97,19 +96,39 @@ func (r *Records) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
-// skimLine offers a program's whole line, bare or in CRI's frame, to be skimmed.
-func (r *Records) skimLine(line []byte) bool {
+// Plain returns what a program wrote, if the line is all of that, bare or in CRI's
+// frame, and of a length that a request's line can have. It shares the line's memory.
+func Plain(line []byte) string {
 	const shortest = 100
-	if len(line) < shortest || r.skim == nil || r.busy() {
-		return false
+	if len(line) < shortest || len(line) >= maxRecord {
+		return ""
 	}
 	if line = bytes.TrimSuffix(line, []byte("\r")); line[4] == '-' {
-		f, framed := parseCRI(line)
-		if line = f.text; !framed || f.partial || len(line) < shortest {
-			return false
+		// Of a frame, only the stamp varies in length.
+		const frame = len(" stderr F ")
+		stamp := max(0, bytes.IndexByte(line[:len(time.RFC3339Nano)+1], ' '))
+		tag := string(line[stamp : stamp+frame])
+		if line[10] != 'T' || stamp < len("2006-01-02T15:04:05Z") || tag != " stderr F " && tag != " stdout F " {
+			return ""
 		}
+		line = line[stamp+frame:]
 	}
-	return r.skim(unsafe.String(&line[0], len(line)), &r.at, r.place)
+	return unsafe.String(&line[0], len(line))
+}
+
+// Next returns where the next line lies, and its place as in [Line]. That is 0
+// if the line would go on with something unfinished.
+func (r *Records) Next() (at Position, place int) {
+	if r.line.open || r.busy() {
+		return r.at, 0
+	}
+	return r.at, r.place
+}
+
+// Pass counts whole lines that the caller has dealt with. [Records.Next] must give them a place.
+func (r *Records) Pass(size, lines int) {
+	r.written += int64(size)
+	r.at.Line, r.at.Offset = r.at.Line+lines, r.written
 }
 
 // busy reports whether the next line matters even if nothing is found in it.

@@ -10,7 +10,6 @@
 package unwrap
 
 import (
-	"bytes"
 	"math"
 	"regexp"
 	"strings"
@@ -24,7 +23,7 @@ import (
 type Scanner struct {
 	*Records
 	config     Config
-	stamp      time.Time // what WriteLine was told
+	stamp      time.Time // what SetStamp was told
 	coloured   bool      // the record being read had colour codes
 	broken     *brokenPiece
 	numberless numberlessBlocks
@@ -48,28 +47,17 @@ type Config struct {
 	// Keys mark a JSON object as a program's own line, as "msg" does.
 	Keys []string
 	Line func(*Line)
-	// Skim, if not nil, sees lines that have no wrapper before they are searched.
-	// If it returns true, the line is done with. The place is as in [Line], and
-	// neither text nor at outlives the call.
-	Skim func(text string, at *Position, place int) bool
 }
 
 // NewScanner returns a Scanner that is ready for Write.
 func NewScanner(config Config) *Scanner {
 	s := &Scanner{config: config}
 	s.Records = newRecords(s.record, findPiece, config.Markers.withNumberless().find)
-	s.skim = config.Skim
 	return s
 }
 
-// WriteLine takes whole lines whose time is known, as a log pipeline has them.
-func (s *Scanner) WriteLine(text []byte, stamp time.Time) {
-	s.stamp = stamp
-	_, _ = s.Write(text)
-	if !bytes.HasSuffix(text, []byte("\n")) {
-		_, _ = s.Write([]byte("\n"))
-	}
-}
+// SetStamp gives the time of the lines that follow, as a log pipeline knows it.
+func (s *Scanner) SetStamp(stamp time.Time) { s.stamp = stamp }
 
 // Close hands on whatever is unfinished.
 func (s *Scanner) Close() {

@@ -2,8 +2,6 @@ package batch
 
 import (
 	"context"
-	"io"
-	"slices"
 
 	"github.com/klog2otel/klog2otel/internal/evidence"
 	"github.com/klog2otel/klog2otel/internal/pipeline/engine"
@@ -11,15 +9,11 @@ import (
 )
 
 const (
-	// Text is read in large chunks, since each wakes a goroutine, and parsed in
-	// small ones, since evidence takes several times the memory of its text.
-	readBytes  = 512 << 10
-	parseBytes = 128 << 10
-	// ahead is how many chunks one stage may be ahead of the next.
+	// ahead is how many runs one stage may be ahead of the next.
 	ahead = 2
-	// A stream is passed on in runs of at least this many items. So one that has
-	// few, like most logs in a bundle, is read to its end and closed at once.
-	leastRun = 64
+	// A stream is passed on in runs of this many items. So one that has few, like
+	// most logs in a bundle, is read to its end and closed at once.
+	runLength = 100
 )
 
 // A stream is one log on its way through reading, parsing and building, each of
@@ -46,32 +40,28 @@ type run struct {
 
 func (s *stream) parse(ctx context.Context, options engine.Options) {
 	options.Process = s.files[0].Process
-	var drafts []engine.Draft
-	parser := engine.NewParser(s.number, options, func(d engine.Draft) { drafts = append(drafts, d) })
 	unbuilt := make(chan run, ahead)
 	defer close(unbuilt)
-	go s.build(ctx, parser, unbuilt)
-	pass := func(least int, err error) {
-		if len(drafts) >= least || err != nil {
-			send(ctx, unbuilt, run{drafts: drafts, err: err})
-			drafts = make([]engine.Draft, 0, len(drafts))
-		}
+	var drafts []engine.Draft
+	pass := func(err error) {
+		send(ctx, unbuilt, run{drafts: drafts, err: err})
+		drafts = make([]engine.Draft, 0, len(drafts))
 	}
+	parser := engine.NewParser(s.number, options, func(d engine.Draft) {
+		if drafts = append(drafts, d); len(drafts) == runLength {
+			pass(nil)
+		}
+	})
+	go s.build(ctx, parser, unbuilt)
 	for _, file := range s.files {
 		parser.NextFile(file.Path)
-		err := s.readAhead(ctx, file, func(chunk []byte) {
-			for part := range slices.Chunk(chunk, parseBytes/s.share) {
-				_, _ = parser.Write(part)
-				pass(leastRun, nil)
-			}
-		})
-		if err != nil {
+		if err := s.split(ctx, file, options.Samples, parser.WriteSkimmed); err != nil {
 			_, _ = parser.Write([]byte("\n")) // or its cut line would run into the next file
+			pass(err)
 		}
-		pass(leastRun, err)
 	}
 	parser.Close()
-	pass(1, nil)
+	pass(nil)
 }
 
 func (s *stream) build(ctx context.Context, parser *engine.Parser, unbuilt <-chan run) {
@@ -86,42 +76,7 @@ func (s *stream) build(ctx context.Context, parser *engine.Parser, unbuilt <-cha
 	}
 }
 
-// readAhead reads and decompresses a file on a goroutine of its own.
-func (s *stream) readAhead(ctx context.Context, file input.File, use func(chunk []byte)) error {
-	text, err := s.set.Text(file)
-	if err != nil {
-		return err
-	}
-	full, spare := make(chan []byte, ahead), make(chan []byte, ahead+2)
-	var readErr error
-	go func() {
-		defer close(full)
-		defer text.Close()
-		for size := readBytes / s.share; readErr == nil; {
-			var chunk []byte
-			select {
-			case chunk = <-spare:
-			default:
-				chunk = make([]byte, size)
-			}
-			var n int
-			if n, readErr = io.ReadFull(text, chunk[:size]); !send(ctx, full, chunk[:n]) {
-				return
-			}
-		}
-	}()
-	for chunk, ok := receive(ctx, full); ok; chunk, ok = receive(ctx, full) {
-		use(chunk)
-		spare <- chunk
-	}
-	// The file's own errors come wrapped, so these two are only ReadFull's.
-	if ctx.Err() != nil || readErr == io.EOF || readErr == io.ErrUnexpectedEOF {
-		return nil
-	}
-	return readErr
-}
-
-func send[T run | []byte](ctx context.Context, to chan<- T, value T) bool {
+func send[T run | *chunk](ctx context.Context, to chan<- T, value T) bool {
 	select {
 	case to <- value:
 		return true
@@ -130,7 +85,7 @@ func send[T run | []byte](ctx context.Context, to chan<- T, value T) bool {
 	}
 }
 
-func receive[T run | []byte](ctx context.Context, from <-chan T) (value T, ok bool) {
+func receive[T run | *chunk](ctx context.Context, from <-chan T) (value T, ok bool) {
 	select {
 	case value, ok = <-from:
 	case <-ctx.Done():

@@ -52,6 +52,8 @@ type Parser struct {
 	scanner   *unwrap.Scanner
 	assembler assemble.Assembler
 	lines     known.Reader
+	skimmer   known.Skimmer
+	chunk     known.Chunk // reused
 	clock     clock
 
 	firstGuess unwrap.Position // of a block in the hour that repeats, with no stamp
@@ -66,7 +68,8 @@ type Parser struct {
 func NewParser(stream int, options Options, found func(Draft)) *Parser {
 	p := &Parser{
 		options: options, stream: stream, found: found,
-		clock: clock{given: options.Location}, resources: newResources(options.Resource),
+		skimmer: known.Skimmer{Samples: options.Samples},
+		clock:   clock{given: options.Location}, resources: newResources(options.Resource),
 	}
 	p.assembler.Emit, p.assembler.Delay = p.block, options.Delay
 	p.assembler.Warn = func(at unwrap.Position, cause string) {
@@ -79,7 +82,6 @@ func NewParser(stream int, options Options, found func(Draft)) *Parser {
 	}
 	p.scanner = unwrap.NewScanner(unwrap.Config{
 		Piece: p.assembler.Add, Markers: known.Markers, Keys: known.Keys, Line: p.lines.Read,
-		Skim: p.lines.Skim,
 	})
 	return p
 }
@@ -90,14 +92,23 @@ func (p *Parser) NextFile(path string) { p.scanner.NextFile(path) }
 
 // Write takes the next bytes of UTF-8 text, cut anywhere. It never fails.
 func (p *Parser) Write(text []byte) (int, error) {
-	defer p.lines.Flush()
-	return p.scanner.Write(text)
+	p.chunk.Text = text
+	p.skimmer.Skim(&p.chunk)
+	p.WriteSkimmed(&p.chunk)
+	p.chunk.Text = nil
+	return len(text), nil
 }
 
-// WriteLine takes one or more whole lines, with their absolute time if known.
-func (p *Parser) WriteLine(text []byte, stamp time.Time) {
-	p.scanner.WriteLine(text, stamp)
+// WriteSkimmed is Write for a caller that has skimmed the text, as the Options ask.
+func (p *Parser) WriteSkimmed(c *known.Chunk) {
+	p.lines.ReadChunk(c, p.scanner)
 	p.lines.Flush()
+}
+
+// WriteLine takes one or more lines, each with its newline, and their absolute time if known.
+func (p *Parser) WriteLine(text []byte, stamp time.Time) {
+	p.scanner.SetStamp(stamp)
+	_, _ = p.Write(text)
 }
 
 // Wants reports whether a line that has text in it could matter. It is for a

@@ -1,29 +1,30 @@
 package engine
 
-import "hash/maphash"
+import "math/rand/v2"
 
 const (
-	generationKeys  = 100_000
-	generationSlots = 1 << 17
+	generationKeys = 100_000
+	// A table this empty mostly answers with its first slot.
+	slotBits = 18
 )
 
 // recent remembers at least the last 100,000 keys, and at most twice as many. A
-// map would take over twice the memory, which a sidecar cannot spare.
+// map would take more memory, and several times as long.
 type recent struct {
 	current, previous *generation
 	inCurrent         int
 }
 
 // A generation is a hash table with linear probing, in which 0 is a free slot.
-type generation [generationSlots]uint64
+type generation [1 << slotBits]uint64
 
-// slotSeed keeps a log from choosing keys that crowd together.
-var slotSeed = maphash.MakeSeed()
+// scatter keeps a log from choosing keys that crowd together.
+var scatter = rand.Uint64() | 1
 
 // slot returns where key is, or else where it would go.
 func (g *generation) slot(key uint64) *uint64 {
-	for i := maphash.Comparable(slotSeed, key); ; i++ {
-		if slot := &g[i%generationSlots]; *slot == key || *slot == 0 {
+	for i := (key ^ key>>32) * scatter >> (64 - slotBits); ; i++ {
+		if slot := &g[i%uint64(len(g))]; *slot == key || *slot == 0 {
 			return slot
 		}
 	}
@@ -42,7 +43,11 @@ func (r *recent) add(key uint64) bool {
 		return false
 	}
 	if r.current == nil || r.inCurrent == generationKeys {
-		r.current, r.previous, r.inCurrent = new(generation), r.current, 0
+		if r.current, r.previous, r.inCurrent = r.previous, r.current, 0; r.current == nil {
+			r.current = new(generation)
+		} else {
+			clear(r.current[:])
+		}
 	}
 	*r.current.slot(key) = key
 	r.inCurrent++

@@ -1,0 +1,83 @@
+package batch
+
+import (
+	"context"
+	"io"
+	"runtime"
+	"sync"
+
+	"github.com/klog2otel/klog2otel/internal/evidence/known"
+	"github.com/klog2otel/klog2otel/internal/source/input"
+)
+
+const (
+	chunkBytes = 256 << 10
+	// One reader cannot keep more skimmers than this busy.
+	mostSkimmers = 4
+)
+
+// A chunk is on its way from the reader, by one of the skimmers, to the parser.
+type chunk struct {
+	known.Chunk
+	skimmed sync.WaitGroup
+}
+
+// split spreads one file over the cores: a goroutine reads and decompresses it,
+// and several skim its chunks side by side. use gets them in the file's order.
+func (s *stream) split(ctx context.Context, file input.File, samples bool, use func(*known.Chunk)) error {
+	text, err := s.set.Text(file)
+	if err != nil {
+		return err
+	}
+	skimmers := max(1, min(runtime.GOMAXPROCS(0), mostSkimmers, 2*mostSkimmers/s.share))
+	chunks, size := 4*skimmers, chunkBytes/s.share
+	spare, unskimmed, inOrder := make(chan *chunk, chunks), make(chan *chunk, chunks), make(chan *chunk, chunks)
+	for range chunks {
+		spare <- &chunk{}
+	}
+	for range skimmers {
+		go skim(unskimmed, known.Skimmer{Samples: samples})
+	}
+	var readErr error
+	go func() {
+		defer close(inOrder)
+		defer close(unskimmed)
+		defer text.Close()
+		for readErr == nil {
+			c, ok := receive(ctx, spare)
+			if !ok {
+				return
+			}
+			readErr = c.fill(text, size)
+			unskimmed <- c
+			inOrder <- c
+		}
+	}()
+	for c, ok := receive(ctx, inOrder); ok; c, ok = receive(ctx, inOrder) {
+		c.skimmed.Wait()
+		use(&c.Chunk)
+		spare <- c
+	}
+	// The file's own errors come wrapped, so these two are only ReadFull's.
+	if ctx.Err() != nil || readErr == io.EOF || readErr == io.ErrUnexpectedEOF {
+		return nil
+	}
+	return readErr
+}
+
+func (c *chunk) fill(text io.Reader, size int) error {
+	if c.Text == nil {
+		c.Text = make([]byte, size)
+	}
+	n, err := io.ReadFull(text, c.Text)
+	c.Text = c.Text[:n]
+	c.skimmed.Add(1)
+	return err
+}
+
+func skim(chunks <-chan *chunk, skimmer known.Skimmer) {
+	for c := range chunks {
+		skimmer.Skim(&c.Chunk)
+		c.skimmed.Done()
+	}
+}
