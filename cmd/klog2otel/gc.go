@@ -13,12 +13,13 @@ import (
 const (
 	usualHeadroom = 20 << 20
 	pacedHeadroom = 6 << 20 // where a receiver or a log sets the pace
-	// leastGrowth is in percent. A large heap is mostly records with no pointer,
-	// which are cheap to collect around.
-	leastGrowth = 20
+	// Past largeHeap it may grow by leastGrowth percent. Such a heap is mostly
+	// records with no pointer, which are cheap to collect around.
+	largeHeap   = 50 << 20
+	leastGrowth = 15
 )
 
-var gcHeadroom atomic.Uint64 // 0 is the usual
+var gcHeadroom atomic.Int64 // 0 is the usual
 
 func favourMemory() {
 	gcHeadroom.Store(pacedHeadroom)
@@ -35,7 +36,8 @@ func paceGC() {
 	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
 	metrics.Read(live)
 	const smallestHeap = 4 << 20 // as the runtime counts it
-	growth := 100 * cmp.Or(gcHeadroom.Load(), usualHeadroom) / max(live[0].Value.Uint64(), smallestHeap)
+	heap := max(int64(live[0].Value.Uint64()), smallestHeap)
+	growth := 100 * min(cmp.Or(gcHeadroom.Load(), usualHeadroom), largeHeap-heap) / heap
 	debug.SetGCPercent(max(int(growth), leastGrowth))
 	runtime.AddCleanup(new([32]byte), func(struct{}) { paceGC() }, struct{}{})
 }

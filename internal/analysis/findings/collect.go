@@ -39,7 +39,7 @@ type Collector struct {
 	load     load.Timeline
 	servers  servers
 
-	records          [][]record // in chunks, so that growing copies nothing
+	records          records
 	chosen, unchosen int
 	omitted          int
 
@@ -66,13 +66,7 @@ func (c *Collector) AddTrace(t *spans.Trace, chosen bool) {
 		return
 	}
 	*count++
-
-	const chunk = 1024
-	if n := len(c.records); n == 0 || len(c.records[n-1]) == chunk {
-		c.records = append(c.records, make([]record, 0, chunk))
-	}
-	last := &c.records[len(c.records)-1]
-	*last = append(*last, c.recordOf(t))
+	c.records.add(c.recordOf(t))
 }
 
 // AddEvent takes every event.

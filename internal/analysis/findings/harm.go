@@ -28,11 +28,7 @@ func (q *inquiry) matters(c *claim) bool {
 	if c.isProven {
 		return true
 	}
-	ws := c.waits
-	if len(c.echoes) > 0 {
-		ws = slices.Concat(ws, c.echoes)
-		slices.SortFunc(ws, byArrival)
-	}
+	ws := c.waits.and(c.echoes)
 	// etcd's own calls stand in for the requests, where those are not known.
 	if q.seesAllRequests(c.times().extent()) {
 		ws = ws.where(with(isRequest))

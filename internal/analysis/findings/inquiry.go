@@ -84,15 +84,14 @@ func newInquiry(c *Collector, zone *time.Location) *inquiry {
 	q.members = q.logged.where(isEtcds).values(bySource)
 	// A server that has just started refuses what its caches cannot answer yet.
 	q.starting = q.logged.of(evidence.ServerStarted).cover(startUp)
-	for _, chunk := range c.records {
-		for i := range chunk {
-			r := &chunk[i]
-			isEarly := r.is(isQuick) && r.status != http.StatusInternalServerError && q.starting.meets(r.interval)
-			for k := range r.parts {
-				p := &r.parts[k]
-				if p.claim = 0; p.ms > 0 && !isEarly {
-					q.waits = append(q.waits, wait{r, p})
-				}
+	sort.Sort(&c.records) // so that each rule's pass over the waits reads memory in order
+	for i := range c.records.n {
+		r := c.records.at(i)
+		isEarly := r.is(isQuick) && r.status != http.StatusInternalServerError && q.starting.meets(r.interval)
+		for k := range r.parts {
+			p := &r.parts[k]
+			if p.claim = 0; p.ms > 0 && !isEarly {
+				q.waits = append(q.waits, wait{r, p})
 			}
 		}
 	}

@@ -30,7 +30,7 @@ func (q *inquiry) overloaded(load waits, isOwn func(wait) bool) waits {
 		return uint64(w.cause)<<16 | uint64(w.subject)
 	}
 
-	var explained waits
+	apart := map[uint64]bool{}
 	for _, group := range groupBy(all, thing) {
 		others := group.where(func(w wait) bool { return !isOwn(w) && w.took() >= evidence.Slow })
 		isApart := false
@@ -41,13 +41,9 @@ func (q *inquiry) overloaded(load waits, isOwn func(wait) bool) waits {
 		default:
 			isApart = group.median(wait.took) >= evidence.Slow && others.cover(0).share(times.extent()) >= 0.5
 		}
-		if isApart {
-			group = group.where(isOwn)
-		}
-		explained = append(explained, group...)
+		apart[thing(group[0])] = isApart
 	}
-	slices.SortFunc(explained, byArrival)
-	return explained
+	return all.where(func(w wait) bool { return isOwn(w) || !apart[thing(w)] })
 }
 
 // isUnderLoad reports whether a client's lists or its flood were going on at a time.

@@ -27,6 +27,27 @@ type record struct {
 	traits                                          traits
 }
 
+// records are kept in chunks, so that growing copies nothing. They sort by arrival.
+type records struct {
+	chunks []*[chunkSize]record
+	n      int
+}
+
+const chunkSize = 1024
+
+func (rs *records) at(i int) *record { return &rs.chunks[i/chunkSize][i%chunkSize] }
+
+func (rs *records) add(r record) {
+	if rs.n%chunkSize == 0 {
+		rs.chunks = append(rs.chunks, new([chunkSize]record))
+	}
+	*rs.at(rs.n), rs.n = r, rs.n+1
+}
+
+func (rs *records) Len() int           { return rs.n }
+func (rs *records) Less(i, k int) bool { return rs.at(i).from < rs.at(k).from }
+func (rs *records) Swap(i, k int)      { *rs.at(i), *rs.at(k) = *rs.at(k), *rs.at(i) }
+
 // A part is the time that one cause took, in milliseconds.
 type part struct {
 	ms int32

@@ -42,6 +42,21 @@ func byArrival(a, b wait) int {
 	return cmp.Or(cmp.Compare(a.to, b.to), slices.Compare(a.id[:], b.id[:]), cmp.Compare(b.ms, a.ms))
 }
 
+// and merges two sets of waits.
+func (ws waits) and(others waits) waits {
+	if len(others) == 0 {
+		return ws
+	}
+	both := make(waits, 0, len(ws)+len(others))
+	for _, other := range others {
+		for len(ws) > 0 && byArrival(ws[0], other) <= 0 {
+			both, ws = append(both, ws[0]), ws[1:]
+		}
+		both = append(both, other)
+	}
+	return append(both, ws...)
+}
+
 // where allocates no more than it returns, since there can be a million.
 func (ws waits) where(holds func(wait) bool) waits {
 	passed, n := make([]uint64, len(ws)/64+1), 0

@@ -35,6 +35,7 @@ type Collector struct {
 
 	records  []record
 	waits    []wait
+	unknown  []identified // in order of record; a stall may list them as inferred
 	webhooks tally
 	causes   Names
 	leases   Names
@@ -90,11 +91,15 @@ type population struct {
 // A record is what is kept of every trace.
 type record struct {
 	interval
-	id                     trace.TraceID
 	client, lease          uint16
 	class                  class
 	isChosen, isRead       bool
 	failed, failedForLease bool
+}
+
+type identified struct {
+	record int32
+	id     trace.TraceID
 }
 
 // A wait is the time from when a block first waited for a cause to when it last did.
@@ -119,8 +124,8 @@ func (c *Collector) Add(t *spans.Trace) (number int) {
 		return -1
 	}
 	r := recordOf(t)
-	if r.isChosen = true; CauseOf(t) == spans.Unknown { // a stall may list it as inferred
-		r.id = TraceIDOf(t)
+	if r.isChosen = true; CauseOf(t) == spans.Unknown {
+		c.unknown = append(c.unknown, identified{int32(len(c.records)), TraceIDOf(t)})
 	}
 	p, length := &c.populations[r.class], Length(t.Duration())
 	if r.class == requests {

@@ -118,7 +118,9 @@ func (s *Summary) infer(unknown []wait) {
 		}
 		if best != nil && 4*covered >= 3*(w.to-w.from) {
 			if s.inferred[w.record] = best.Cause; r.isChosen {
-				best.members, best.Inferred = append(best.members, w.record), append(best.Inferred, r.id)
+				ids := s.collector.unknown
+				id := ids[sort.Search(len(ids), func(i int) bool { return ids[i].record >= w.record })].id
+				best.members, best.Inferred = append(best.members, w.record), append(best.Inferred, id)
 			}
 		}
 	}

@@ -59,9 +59,9 @@ func (j *Joiner) pair(e *entry) {
 	outlines := j.index.between(e, outlinesByStream, strconv.Itoa(e.Stream), e.end-time.Millisecond, e.end+slack)
 	outline, _ := choose(outlines, 0, func(other *entry) time.Duration {
 		lead := e.start - other.start
-		if other.Process != e.Process || lead < 0 || other.op.Root.Name != op.Root.Name ||
-			op.StoreKey == "" && lead > soon ||
-			op.StoreKey != "" && (lead > slack || op.StoreKey != other.op.StoreKey) {
+		if lead < 0 || op.StoreKey == "" && lead > soon ||
+			op.StoreKey != "" && (lead > slack || op.StoreKey != other.op.StoreKey) ||
+			other.op.Root.Name != op.Root.Name || other.Process != e.Process {
 			return never
 		}
 		return lead

@@ -61,6 +61,7 @@ type Joiner struct {
 	disorder, last time.Duration
 	hasAccounts    bool // or has had
 	added          int
+	pace           pace
 }
 
 // Counts say what a Joiner has done.
@@ -207,41 +208,6 @@ func (j *Joiner) release(now time.Time, over func(e *entry, wait time.Duration) 
 }
 
 func (j *Joiner) queues() [][]*entry { return [][]*entry{j.unpaired, j.short, j.long, j.events} }
-
-// Shed releases the evidence whose wait is over, as seen from the time at, and
-// then more until at most that many bytes are held. The furthest from at goes
-// first: logs may run backwards, so that need not be the earliest.
-func (j *Joiner) Shed(now, at time.Time, bytes int) {
-	from := sinceEpoch(at)
-	// Pair before sorting, or old calls would queue behind new ones and outlast their events.
-	for len(j.unpaired) > 0 && (j.unpaired[0].end-from).Abs() >= LongWait {
-		j.pair(shift(&j.unpaired))
-	}
-	for _, queue := range [...]*[]*entry{&j.short, &j.long, &j.events} {
-		*queue = slices.DeleteFunc(*queue, func(e *entry) bool {
-			if e.taken {
-				j.forget(e)
-			}
-			return e.taken
-		})
-	}
-	j.sortQueues(func(e *entry) time.Duration { return -(e.end - from).Abs() })
-	release := func(wait func(time.Duration) time.Duration) {
-		j.release(now, func(e *entry, full time.Duration) bool { return (e.end - from).Abs() >= wait(full) })
-	}
-	// Allow for twice the disorder that the logs have shown, or for as much of it as fits.
-	for margin := min(Reach+2*j.disorder, LongWait); ; margin /= 2 {
-		if release(func(full time.Duration) time.Duration { return full + margin }); j.bytes <= bytes || margin < Reach {
-			break
-		}
-	}
-	// Only under pressure is anything given less than its wait.
-	for haste := time.Duration(1); j.bytes > bytes; haste *= 2 {
-		release(func(full time.Duration) time.Duration {
-			return min(full, max(full/haste, Reach/max(1, haste/64)))
-		})
-	}
-}
 
 func (j *Joiner) sortQueues(by func(*entry) time.Duration) {
 	for _, queue := range j.queues() {

@@ -67,7 +67,7 @@ var tellingKeys = [...]string{
 var etcdsPackage = re(`(?:^|/)(?:etcdserver|etcdhttp|etcdmain|rafthttp|v3rpc|mvcc)(?:/|$)|^pkg/osutil$`)
 
 func (row *row) isProvedBy(l *unwrap.Line) bool {
-	return row.proof == nil ||
+	return row.proof == nil || row.proof.MatchString(l.Message) || // which is quicker than all the line
 		row.from == evidence.Etcd &&
 			(l.Process.Unit == "etcd" || l.Process.Container == "etcd" || etcdsPackage.MatchString(l.Caller)) ||
 		row.proof.MatchString(l.Text)

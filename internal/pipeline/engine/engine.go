@@ -62,7 +62,6 @@ type Engine struct {
 
 	counts     Counts
 	joiner     *join.Joiner
-	shedAt     int // bytes, once MaxBytes has been reached
 	coverage   coverage
 	zones      zoneCheck
 	calendar   calendar
@@ -193,15 +192,13 @@ func (e *Engine) takeDated(item evidence.Item) {
 			return entry.End.Sub(w.End) > w.For || isPrompt && w.Start.Sub(entry.End) > w.For
 		})
 	}
-	if limit := cmp.Or(e.MaxBytes, DefaultMaxBytes); j.Bytes() > cmp.Or(e.shedAt, limit) {
-		e.coverage.shedding = true
+	e.coverage.shedding = true
+	if limit := cmp.Or(e.MaxBytes, DefaultMaxBytes); j.Bytes() > limit {
 		j.Shed(e.now, entry.End, limit*2/3)
-		e.coverage.shedding = false
-		// Logs that do not fit must be in order, so no more is held than that needs.
-		if e.Mode == Finite {
-			e.shedAt = min(j.Bytes()*3/2+1<<20, limit)
-		}
+	} else if e.Mode == Finite && isPrompt { // logs that did not fit must be in order
+		j.KeepPace(e.now, entry.End, limit/4)
 	}
+	e.coverage.shedding = false
 }
 
 // admit counts an item and shows it to the observer. It reports whether the item
