@@ -134,23 +134,24 @@ func isPiped(c *cli.Context) bool {
 	return !isFile || !term.IsTerminal(file)
 }
 
-// collectFindings shows a collector all that the next pass reads, whatever the filter.
+// collectFindings shows a collector what the next pass reads around the chosen time, whatever the other filters.
 func (r *reading) collectFindings() *findings.Collector {
 	c := &findings.Collector{}
-	r.Observer = r.Observer.And(engine.Observer{Trace: c.AddTrace, Event: c.AddEvent, Traffic: c.AddTraffic})
+	all := engine.Observer{Trace: c.AddTrace, Event: c.AddEvent, Traffic: c.AddTraffic}
+	r.Observer = r.Observer.And(all.Near(r.Filter))
 	return c
 }
 
-// observeUnchosen shows add the traces that the filter leaves out.
+// observeUnchosen shows add the traces around the chosen time that the filter leaves out.
 func (r *reading) observeUnchosen(add func(*spans.Trace) int) {
 	r.Observer = r.Observer.And(engine.Observer{Trace: func(t *spans.Trace, chosen bool) {
 		if !chosen {
 			add(t)
 		}
-	}})
+	}}.Near(r.Filter))
 }
 
-// diagnose returns the findings of the whole log that fall in the chosen time.
+// diagnose returns the findings that fall in the chosen time.
 func (r *reading) diagnose(c *findings.Collector) *findings.Diagnosis {
 	d := c.Diagnose(r.zone)
 	if d.Narrow(r.Filter.MatchTime); d.Limit != "" {

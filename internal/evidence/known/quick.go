@@ -1,6 +1,7 @@
 package known
 
 import (
+	"encoding/binary"
 	"strings"
 	"time"
 	"unsafe"
@@ -16,6 +17,8 @@ type quick struct {
 	// minute is how the line's time begins, and after is the rest of that time.
 	minute string
 	after  time.Duration
+	// opening is what the last line of text had from its stamp to its verb.
+	opening string
 }
 
 // read takes a line in exactly the spelling that the server gives it. Any other
@@ -29,7 +32,7 @@ func (q *quick) read(text string, details bool) (ok bool) {
 	case text[0] == '{' && text[2] == 'k':
 		ok = q.audit(text, details)
 	case text[0] == '{' && text[2] == 't':
-		ok = q.httpJSON(text, details)
+		ok = q.httpJSON(text)
 	}
 	return ok && !q.isNotable()
 }
@@ -73,54 +76,64 @@ func (c cursor) has(key string, rare int) bool {
 
 // httpKeys are how one format spells the first keys of an "HTTP" line, and its
 // last. Where the newlines are lost, the next line shows by its opening.
-type httpKeys struct {
-	verb, uri, latency, userAgent, id, status, opening string
-	rareInLatency                                      int // an index for seek
-}
+type httpKeys struct{ verb, uri, latency, userAgent, id, status, opening string }
+
+const textVerb, textLatency, textStatus = `] "HTTP" verb="`, ` latency="`, ` resp=`
 
 var (
-	textKeys = httpKeys{
-		`] "HTTP" verb="`, ` URI="`, ` latency="`, ` userAgent="`, ` audit-ID="`, ` resp=`, "] ", len(` latenc`),
-	}
+	textKeys = httpKeys{textVerb, ` URI="`, textLatency, ` userAgent="`, ` audit-ID="`, textStatus, "] "}
 	jsonKeys = httpKeys{
 		`,"msg":"HTTP","v":3,"verb":"`, `,"URI":"`, `,"latency":"`, `,"userAgent":"`, `,"audit-ID":"`, `,"resp":`, `{"`,
-		len(`,"latenc`),
 	}
 )
 
-func (k *httpKeys) read(c cursor, a *account, details bool) (ok bool) {
-	var latency string
-	if a.log = evidence.HTTPLines; details {
-		a.verb, a.uri, latency = c.value(k.verb), c.value(k.uri), c.value(k.latency)
-		a.userAgent, a.id, a.user, a.failedOpen = c.value(k.userAgent), c.value(k.id), "", ""
-	} else if strings.HasPrefix(c.rest, k.verb) {
-		c.seek(k.latency, k.rareInLatency)
-		latency = c.value(k.latency)
+func (k *httpKeys) read(c cursor, a *account) (ok bool) {
+	a.log, a.verb, a.uri = evidence.HTTPLines, c.value(k.verb), c.value(k.uri)
+	latency := c.value(k.latency)
+	a.userAgent, a.id, a.user, a.failedOpen = c.value(k.userAgent), c.value(k.id), "", ""
+	if a.status, ok = statusAtEnd(c.rest, k.status); ok {
+		a.took, ok = quickDuration(latency)
 	}
-	if a.status, ok = statusAtEnd(c.rest, k.status); !ok || c.has(k.opening, 0) {
-		return false
-	}
-	// A count need only know that it is under 100 ms.
-	if n := len(latency); !details && n > len("1.2ms") && (latency[n-2] == 'm' || latency[n-2] == "µ"[1]) &&
-		(latency[1] == '.' || latency[2] == '.') {
-		a.took = 0
-		return true
-	}
-	a.took, ok = quickDuration(latency)
-	return ok
+	return ok && !c.has(k.opening, 0)
 }
 
 const klogMinute, auditMinute = len("I1225 16:38:"), len("2026-12-25T16:38:")
 
 func (q *quick) httpText(text string, details bool) (ok bool) {
-	header := strings.IndexByte(text, ']')
-	if header < len("I1225 16:38:06.404389 1 httplog.go:1") ||
-		!strings.HasSuffix(text[:strings.LastIndexByte(text[:header], ':')+1], " httplog.go:") {
+	const stamp = len("I1225 16:38:06.404389")
+	if q.opening == "" || !strings.HasPrefix(text[stamp:], q.opening) {
+		header := strings.IndexByte(text, ']')
+		if header < stamp+len(" 1 httplog.go:1") || !strings.HasPrefix(text[header:], textVerb) ||
+			!strings.HasSuffix(text[:strings.LastIndexByte(text[:header], ':')+1], " httplog.go:") {
+			return false
+		}
+		q.opening = text[stamp : header+len(textVerb)]
+	}
+	if q.after, ok = microseconds(text[klogMinute:]); !ok {
 		return false
 	}
-	q.minute = text[:klogMinute]
-	q.after, ok = microseconds(text[klogMinute:])
-	return ok && textKeys.read(cursor{text[header:]}, &q.account, details)
+	q.minute, text = text[:klogMinute], text[stamp+len(q.opening)-len(textVerb):]
+	return !details && q.isPlainlyQuick(text[1:]) || textKeys.read(cursor{text}, &q.account)
+}
+
+// isPlainlyQuick is all that a count needs of most lines of text: a status, a
+// length under 100 ms, and no bracket that could be of another line.
+func (q *quick) isPlainlyQuick(text string) (ok bool) {
+	const rare = len(" latenc")
+	at := strings.IndexByte(text, textLatency[rare]) - rare
+	for at >= 0 && !strings.HasPrefix(text[at:], textLatency) {
+		text = text[at+rare+1:]
+		at = strings.IndexByte(text, textLatency[rare]) - rare
+	}
+	if at < 0 {
+		return false
+	}
+	text = text[at+len(textLatency):]
+	n := strings.IndexByte(text, '"')
+	q.log, q.took = evidence.HTTPLines, 0
+	q.status, ok = statusAtEnd(text, textStatus)
+	return ok && n > len("1.2ms") && (text[n-2] == 'm' && (text[1] == '.' || text[2] == '.') || text[n-2] == "µ"[1]) &&
+		strings.IndexByte(text, ']') < 0
 }
 
 // epochMinute returns the digits that lines of about one time share.
@@ -129,7 +142,7 @@ func epochMinute(stamp string) string {
 	return whole[:max(0, len(whole)-5)]
 }
 
-func (q *quick) httpJSON(text string, details bool) bool {
+func (q *quick) httpJSON(text string) bool {
 	stamp, rest, _ := strings.Cut(strings.TrimPrefix(text, `{"ts":`), ",")
 	c := cursor{rest}
 	if !strings.HasPrefix(c.value(`"caller":"`), "httplog/httplog.go:") {
@@ -137,7 +150,7 @@ func (q *quick) httpJSON(text string, details bool) bool {
 	}
 	at := unwrap.ParseEpoch(stamp)
 	q.minute, q.after, c.rest = epochMinute(stamp), time.Duration(at.UnixNano()), strings.TrimSuffix(c.rest, "}")
-	return !at.IsZero() && jsonKeys.read(c, &q.account, details)
+	return !at.IsZero() && jsonKeys.read(c, &q.account)
 }
 
 func (q *quick) audit(text string, details bool) (ok bool) {
@@ -220,16 +233,16 @@ func statusAtEnd(text, key string) (status int, ok bool) {
 	return 100*int(hundreds) + 10*int(tens) + int(ones), hundreds-1 < 9 && tens <= 9 && ones <= 9
 }
 
-// microseconds reads seconds spelled "06.404389".
+// microseconds reads seconds spelled "06.404389". It takes all eight digits in
+// one word, and adds up its halves three times.
 func microseconds(text string) (time.Duration, bool) {
-	var n time.Duration
-	for _, i := range [...]int{0, 1, 3, 4, 5, 6, 7, 8} {
-		if text[i]-'0' > 9 {
-			return 0, false
-		}
-		n = 10*n + time.Duration(text[i]-'0')
-	}
-	return n * time.Microsecond, text[2] == '.' && text[0] < '6'
+	const each = 0x0101010101010101
+	digits := binary.LittleEndian.Uint64([]byte(text[1:9]))&^0xFFFF | uint64(text[1])<<8 | uint64(text[0])
+	digits ^= '0' * each
+	ok := text[2] == '.' && text[0] < '6' && (digits|(digits+6*each))&(0xF0*each) == 0
+	digits = (digits*10 + digits>>8) & 0x00FF00FF00FF00FF
+	digits = (digits*100 + digits>>16) & 0x0000FFFF0000FFFF
+	return time.Duration(uint32(digits*10_000+digits>>32)) * time.Microsecond, ok
 }
 
 // quickDuration reads Go's spelling of a duration in milliseconds or microseconds.

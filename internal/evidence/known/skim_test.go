@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 
@@ -32,12 +33,14 @@ func skimming(r *known.Reader) (write func(text []byte), s *unwrap.Scanner, read
 }
 
 // traffic spells every sample of a log, which is skimmed in chunks of that size, or else not at all.
-func traffic(log string, chunkSize int) (samples []string, linesRead int) {
-	r := known.Reader{Clock: utc{}, Samples: true, Found: func(i evidence.Item) {
+func traffic(log string, chunkSize int, details bool) (samples []string, linesRead int) {
+	requests := 0
+	r := known.Reader{Clock: utc{}, Samples: details, Found: func(i evidence.Item) {
 		if i.Traffic == nil {
 			samples = append(samples, fmt.Sprint("an item at ", i.Entry().Line, i.Entry().Extent))
 			return
 		}
+		requests += i.Traffic.Requests
 		for _, s := range i.Traffic.Samples {
 			samples = append(samples, fmt.Sprintf("%+v %d %v %d %d %q %x", *s.Shape, s.End, s.Took, s.Status, s.Line, s.Name, s.Key))
 		}
@@ -52,7 +55,7 @@ func traffic(log string, chunkSize int) (samples []string, linesRead int) {
 	}
 	s.Close()
 	r.Flush()
-	return slices.Sorted(slices.Values(samples)), *read
+	return append(slices.Sorted(slices.Values(samples)), fmt.Sprint(requests, " requests")), *read
 }
 
 func TestSkimmingCountsWhatReadingDoes(t *testing.T) {
@@ -66,9 +69,9 @@ func TestSkimmingCountsWhatReadingDoes(t *testing.T) {
 		// A line of the other stream may come in the middle of one that the runtime has split.
 		split := strings.Replace(framed, frame+"F ", strings.Replace(frame, "err", "out", 1)+"P half"+frame+"F ", 1)
 		for _, log := range []string{string(text), framed, split} {
-			want, all := traffic(log, 0)
-			for _, size := range []int{4001, 1 << 20} {
-				got, read := traffic(log, size)
+			for size, details := range map[int]bool{4001: true, 5001: false, 1 << 20: true} {
+				want, all := traffic(log, 0, details)
+				got, read := traffic(log, size, details)
 				if diff := cmp.Diff(want, got); diff != "" || all-read < 10 && log != split {
 					t.Errorf("%s in chunks of %d: %d lines skimmed: %.1000s", name, size, all-read, diff)
 				}
@@ -86,6 +89,7 @@ const quickEvent = `{"kind":"Event","apiVersion":"audit.k8s.io/v1","level":%q,"a
 func FuzzSkimmingAgreesWithReading(f *testing.F) {
 	f.Add("id", "/api/v1/pods?limit=1&watch=0", "u", "c/v1", uint8(0))
 	f.Add(`a"`, `/api/v1/pods\`, `\"`, `x","requestReceivedTimestamp":"`, uint8(1))
+	f.Add("id", `/y" latency="1.5ms`, "u", "a", uint8(240))
 	f.Add("é", "/api/v1/namespaces/a%2Fb/pods?a=<b>", "", `" resp=200] `, uint8(209))
 	f.Fuzz(func(t *testing.T, id, uri, user, agent string, n uint8) {
 		quote := func(text string) []byte {
@@ -98,11 +102,13 @@ func FuzzSkimmingAgreesWithReading(f *testing.F) {
 		}
 		for _, line := range []string{
 			fmt.Sprintf(quickEvent, level, quote(id), quote(uri), quote(user), quote(agent), status, body, quote(agent)),
-			httpLine("GET", uri, fmt.Sprint(float64(n)/7, "ms"), fmt.Sprintf("userAgent=%q audit-ID=%q resp=%d\n", agent, id, status)),
+			httpLine("GET", uri, fmt.Sprint(time.Duration(n)*time.Duration(n)*9871*time.Microsecond/1000), fmt.Sprintf("userAgent=%q audit-ID=%q resp=%d\n", agent, id, status)),
 		} {
-			want, _ := traffic(line+line, 0)
-			if got, _ := traffic(line+line, 1<<20); !slices.Equal(got, want) {
-				t.Errorf("%s%s", line, cmp.Diff(want, got))
+			for _, details := range []bool{true, false} {
+				want, _ := traffic(line+line, 0, details)
+				if got, _ := traffic(line+line, 1<<20, details); !slices.Equal(got, want) {
+					t.Errorf("%s%s", line, cmp.Diff(want, got))
+				}
 			}
 		}
 	})

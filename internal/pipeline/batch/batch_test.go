@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -17,6 +18,9 @@ import (
 
 	"github.com/klog2otel/klog2otel/internal/evidence"
 	"github.com/klog2otel/klog2otel/internal/pipeline/batch"
+	"github.com/klog2otel/klog2otel/internal/pipeline/engine"
+	"github.com/klog2otel/klog2otel/internal/pipeline/filter"
+	"github.com/klog2otel/klog2otel/internal/testing/repeat"
 	"github.com/klog2otel/klog2otel/internal/testing/testlog"
 	"github.com/klog2otel/klog2otel/spans"
 )
@@ -174,4 +178,50 @@ func TestAnIdleStandardInputIsNotWaitedFor(t *testing.T) {
 			t.Errorf("%d traces", len(traces))
 		}
 	})
+}
+
+func TestAnObserverNearATimeIsSparedTheRest(t *testing.T) {
+	var audit strings.Builder
+	for minute := range 120 {
+		audit.WriteString(auditEvent(minute, testlog.Epoch.Add(time.Duration(minute)*time.Minute), time.Second))
+	}
+	r := batch.Open(paths(testlog.Temp(t, "audit.log", audit.String())))
+	since, err := filter.ParseMoment("5m", time.UTC, testlog.Epoch.Add(2*time.Hour))
+	if err != nil {
+		t.Fatal(err)
+	}
+	seen := 0
+	r.Filter = &filter.Filter{Since: since}
+	r.Observer = engine.Observer{Trace: func(*spans.Trace, bool) { seen++ }}.Near(r.Filter)
+	if chosen := slices.Collect(r.Traces(t.Context())); len(chosen) != 5 || seen != 15 || r.Counts.Traces != 120 {
+		t.Errorf("%d chosen, %d seen, %d counted", len(chosen), seen, r.Counts.Traces)
+	}
+}
+
+func TestTheNumberOfCoresChangesNothing(t *testing.T) {
+	var inputs batch.Inputs
+	for _, file := range []string{repeat.APIServer, repeat.Audit} {
+		var text []byte
+		for _, round := range (&repeat.Log{Entries: repeat.Verbose.Entries(file), Period: 21 * time.Second}).Rounds(6) {
+			text = append(text, round...)
+		}
+		inputs.Paths = append(inputs.Paths, testlog.Temp(t, file, string(text)))
+	}
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(0))
+	readOn := func(cores int) (all []string) {
+		runtime.GOMAXPROCS(cores)
+		r := batch.Open(inputs)
+		r.Observer.Traffic = func(traffic *evidence.Traffic) {
+			for _, s := range traffic.Samples {
+				all = append(all, fmt.Sprint(*s.Shape, s.End, s.Took, s.Line))
+			}
+		}
+		for trace := range r.Traces(t.Context()) {
+			all = append(all, fmt.Sprint(trace.Root.ID, trace.Line))
+		}
+		return all
+	}
+	if one, four := readOn(1), readOn(4); !slices.Equal(one, four) || len(one) < 5000 {
+		t.Errorf("%d and %d samples and traces: %.1000s", len(one), len(four), cmp.Diff(one, four))
+	}
 }

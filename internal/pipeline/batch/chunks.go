@@ -1,9 +1,11 @@
 package batch
 
 import (
+	"bytes"
 	"context"
 	"io"
 	"runtime"
+	"slices"
 	"sync"
 
 	"github.com/klog2otel/klog2otel/internal/evidence/known"
@@ -43,12 +45,12 @@ func (s *stream) split(ctx context.Context, file input.File, samples bool, use f
 		defer close(inOrder)
 		defer close(unskimmed)
 		defer text.Close()
-		for readErr == nil {
+		for rest := []byte(nil); readErr == nil; {
 			c, ok := receive(ctx, spare)
 			if !ok {
 				return
 			}
-			readErr = c.fill(text, size)
+			rest, readErr = c.fill(rest, text, size)
 			unskimmed <- c
 			inOrder <- c
 		}
@@ -65,14 +67,17 @@ func (s *stream) split(ctx context.Context, file input.File, samples bool, use f
 	return readErr
 }
 
-func (c *chunk) fill(text io.Reader, size int) error {
-	if c.Text == nil {
-		c.Text = make([]byte, size)
+// fill begins with what the last chunk left, and leaves its own last line if that
+// is unfinished, since only a whole one can be skimmed.
+func (c *chunk) fill(left []byte, text io.Reader, size int) (rest []byte, err error) {
+	c.Text = append(slices.Grow(c.Text[:0], size), left...)
+	n, err := io.ReadFull(text, c.Text[len(left):size])
+	c.Text = c.Text[:len(left)+n]
+	if end := bytes.LastIndexByte(c.Text, '\n') + 1; err == nil && end > size/2 {
+		c.Text, rest = c.Text[:end], c.Text[end:]
 	}
-	n, err := io.ReadFull(text, c.Text)
-	c.Text = c.Text[:n]
 	c.skimmed.Add(1)
-	return err
+	return rest, err
 }
 
 func skim(chunks <-chan *chunk, skimmer known.Skimmer) {

@@ -80,38 +80,6 @@ type Engine struct {
 // DefaultMaxBytes holds some 6,000 blocks or 12,000 audit events.
 const DefaultMaxBytes = 24 << 20
 
-// An Observer sees all that the logs hold, whatever the filter says, and at the
-// log's own times. Any of its functions may be nil.
-type Observer struct {
-	// Trace must keep no part of a chosen trace that a Shift would change.
-	Trace func(t *spans.Trace, chosen bool)
-	Event func(*evidence.Event)
-	// Traffic has samples if the stream's Options asked for them. They are valid
-	// only during the call.
-	Traffic func(*evidence.Traffic)
-}
-
-// And returns an observer that calls o and then next.
-func (o Observer) And(next Observer) Observer {
-	both := Observer{Trace: o.Trace, Event: inTurn(o.Event, next.Event), Traffic: inTurn(o.Traffic, next.Traffic)}
-	if o.Trace == nil {
-		both.Trace = next.Trace
-	} else if next.Trace != nil {
-		both.Trace = func(t *spans.Trace, chosen bool) { o.Trace(t, chosen); next.Trace(t, chosen) }
-	}
-	return both
-}
-
-func inTurn[T any](first, second func(T)) func(T) {
-	switch {
-	case first == nil:
-		return second
-	case second == nil:
-		return first
-	}
-	return func(value T) { first(value); second(value) }
-}
-
 // A Warning is about a place in a log. The rest of the log is unharmed.
 type Warning struct {
 	File  string
