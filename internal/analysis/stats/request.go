@@ -41,7 +41,7 @@ func TraceIDOf(t *spans.Trace) trace.TraceID {
 		return t.ID
 	}
 	root := *t.Root
-	root.Children, root.Events = nil, nil
+	root.Children, root.Events, root.Resource = nil, nil, nil
 	if i := slices.IndexFunc(root.Attributes, isAuditID); i >= 0 {
 		root.Attributes = root.Attributes[i : i+1]
 	}

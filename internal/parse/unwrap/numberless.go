@@ -19,7 +19,7 @@ const maxIdleRecords = 100
 // scanNumberless hands on the pieces without a number in a record.
 func (s *Scanner) scanNumberless(text string) {
 	n := &s.numberless
-	if n.open == 0 && !strings.Contains(text, block.NumberlessPhrase) {
+	if n.open == 0 && !strings.Contains(text, block.NumberlessPhrase[len(" "):]) { // a bracket is rarer than a space
 		return
 	}
 	if n.idle++; n.idle > maxIdleRecords {
