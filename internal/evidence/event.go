@@ -57,6 +57,7 @@ const (
 	SlowSQL          Kind = "slow-sql" // the key
 
 	RequestAborted        Kind = "request-aborted"       // the path
+	HandlerPanicked       Kind = "handler-panicked"      // the path
 	RequestTimedOut       Kind = "request-timed-out"     // the path
 	WebhookFailedOpen     Kind = "webhook-failed-open"   // the webhook
 	WebhookFailedClosed   Kind = "webhook-failed-closed" // the webhook

@@ -5,6 +5,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/klog2otel/klog2otel/internal/analysis/findings"
 	"github.com/klog2otel/klog2otel/internal/testing/testlog"
 )
 
@@ -48,8 +49,13 @@ func TestWebhookDown(t *testing.T) {
 		}
 	}
 	const late, gone = "context deadline exceeded", "dial tcp 10.0.0.9:443: connect: connection refused"
-	expect(t, "timeouts that go on", "webhook-down a.example",
-		repeated(8, 20*sec, sec, failing("open", "a.example", late)))
+	timeouts := repeated(8, 20*sec, sec, failing("open", "a.example", late))
+	if f := expect(t, "timeouts that go on", "webhook-down a.example", timeouts)[0]; f.Certainty != findings.Likely {
+		t.Errorf("timeouts alone may be a frozen server's, but the finding is %s", f.Certainty)
+	}
+	if f := expect(t, "while the server runs", "webhook-down a.example", timeouts, calm())[0]; f.Certainty != findings.Shown {
+		t.Errorf("timeouts among quick requests: the finding is %s", f.Certainty)
+	}
 	expect(t, "a few in one bad moment", "", repeated(4, 20*sec, sec, failing("open", "a.example", late)))
 	expect(t, "timeouts at one moment", "", repeated(6, 20*sec, ms, failing("open", "a.example", late)),
 		repeated(2, 20*sec, ms, failing("closed", "b.example", late)))

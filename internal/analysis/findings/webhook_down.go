@@ -64,10 +64,15 @@ func webhookDown(q *inquiry) {
 			isSeen := slices.ContainsFunc(failedCalls, func(w wait) bool {
 				return q.subjects.All[w.subject] == name && w.meets(during.widened(slack, slack))
 			})
+			certainty := Shown
+			if len(unanswered) == len(run) && !isSeen && !q.seesAllRequests(during) {
+				certainty = Likely // nothing shows that the server was running meanwhile
+			}
 			if isProven || isSeen || len(unanswered) == 0 {
 				q.add(claim{
-					kind: WebhookDown, culprit: name, certainty: Shown, waits: held, events: run, isProven: isProven,
-					failures: closed.count(), refusals: run.count() - closed.count(), tell: q.tellWebhookDown,
+					kind: WebhookDown, culprit: name, certainty: certainty, waits: held, events: run,
+					isProven: isProven, failures: closed.count(), refusals: run.count() - closed.count(),
+					tell: q.tellWebhookDown,
 				})
 			}
 		}
@@ -93,6 +98,9 @@ func (q *inquiry) tellWebhookDown(c *claim) (summary, next Prose) {
 	}
 	if open := max(c.refusals, c.waits.count(with(failedOpen))); open > 0 {
 		summary += say(" It failed open %s, so those writes went in without it.", times(open))
+	}
+	if c.certainty == Likely && len(c.waits) == 0 {
+		next += " Calls also time out when the server itself stands still, which its audit log would show."
 	}
 	return summary, next
 }

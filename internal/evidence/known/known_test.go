@@ -115,6 +115,8 @@ func TestEvents(t *testing.T) {
 		{etcd + `"starting an etcd server","name":"cp-1"}`, "etcd-started|cp-1|0s|"},
 		{etcdFrom("osutil/interrupt_unix.go:64") + `"received signal; shutting down"}`, "etcd-stopped||0s|"},
 
+		{klog + `apiserver panic'd on GET /a?b=c`, "handler-panicked|/a|0s|"},
+		{klog + `"apiserver panic'd" method="GET" URI="/a" auditID="x"`, "handler-panicked|/a|0s|"},
 		{klog + `timeout or abort while handling: method=GET URI="/a?b=c" audit-ID="x"`, "request-aborted|/a|0s|"},
 		{klog + `"Timeout or abort while handling" method="GET" URI="/a" auditID="x"`, "request-aborted|/a|0s|"},
 		{klog + `post-timeout activity - time-elapsed: 3µs, PUT "/a" result: <nil>`, "request-timed-out|/a|0s|"},

@@ -166,6 +166,11 @@ var table = []row{
 		pattern: re(`method=(?P<method>\w+) URI="(?P<subject>[^"]*)" audit-ID="(?P<id>[^"]+)"`), refine: pathOnly,
 	},
 	{
+		markers: markers("apiserver panic'd", "APIServer panic'd on"), from: evidence.APIServer,
+		kind: evidence.HandlerPanicked, keys: keys{subject: "URI", id: "auditID", method: "method"},
+		pattern: re(`panic'd on (?P<method>[A-Z]+) (?P<subject>\S*[^\s:])`), refine: pathOnly,
+	},
+	{
 		markers: markers("ost-timeout activity"), from: evidence.APIServer,
 		kind: evidence.RequestTimedOut, bears: evidence.OnPath, keys: keys{subject: "path", method: "method"},
 		pattern: re(`, (?P<method>[A-Z]+) "(?P<subject>[^"]+)"`), refine: pathOnly,

@@ -193,7 +193,7 @@ func (r *Redactor) subject(kind evidence.Kind, text string) string {
 	switch kind {
 	case evidence.SlowRead, evidence.SlowApply, evidence.SlowSQL:
 		return r.storeKey(text)
-	case evidence.RequestAborted, evidence.RequestTimedOut:
+	case evidence.RequestAborted, evidence.RequestTimedOut, evidence.HandlerPanicked:
 		return r.path(text)
 	case evidence.ClientThrottled, "server-side-throttling":
 		return r.url(text)
