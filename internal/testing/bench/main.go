@@ -123,7 +123,8 @@ func (b benchmark) targets(ratio float64, peak int64) string {
 	if b.ratio > 0 {
 		targets = append(targets, fmt.Sprintf("%g × %s", b.ratio, verdict[ratio <= b.ratio]))
 	}
-	if b.mib > 0 {
+	// A summary keeps a record of each slow request, so its target is for the stated size.
+	if b.mib > 0 && (*scale <= 1 || !strings.HasPrefix(b.command, "summary")) {
 		targets = append(targets, fmt.Sprintf("%d MiB %s", b.mib, verdict[peak <= b.mib<<20]))
 	}
 	return strings.Join(targets, ", ")
