@@ -39,6 +39,10 @@ type run struct {
 	sampledTo   int // where its samples end in the chunk's
 }
 
+func (r *run) mayTake(q *quick) bool {
+	return r.log == q.log && r.requests < maxRun && (r.minute == q.minute || q.status == 0 || r.requests == 0)
+}
+
 // A mark is a request's place in its run.
 type mark struct {
 	line, offset int
@@ -59,7 +63,7 @@ func (s *Skimmer) Skim(c *Chunk) {
 			from, r = from+n+1, nil
 			continue
 		}
-		if r == nil || r.log != q.log || r.requests == maxRun || q.status != 0 && r.requests > 0 && r.minute != q.minute {
+		if r == nil || !r.mayTake(&q) {
 			c.runs = append(c.runs, run{from: from, log: q.log})
 			r = &c.runs[len(c.runs)-1]
 		}
@@ -138,7 +142,8 @@ func (r *Reader) countRun(run *run, samples []evidence.Sample, scanner *unwrap.S
 		return true
 	}
 	if r.traffic == nil || r.traffic.Requests+run.requests > maxRun {
-		p.Start, p.Line, p.First = p.began.Add(run.first.after), at.Line+run.first.line, at.Offset+int64(run.first.offset)
+		first := &run.first
+		p.Start, p.Line, p.First = p.began.Add(first.after), at.Line+first.line, at.Offset+int64(first.offset)
 		r.openTraffic(&p.Entry, run.log)
 	}
 	t := r.traffic

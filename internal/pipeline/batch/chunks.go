@@ -61,7 +61,7 @@ func (s *stream) split(ctx context.Context, file input.File, samples bool, use f
 		spare <- c
 	}
 	// The file's own errors come wrapped, so these two are only ReadFull's.
-	if ctx.Err() != nil || readErr == io.EOF || readErr == io.ErrUnexpectedEOF {
+	if ctx.Err() != nil || readErr == io.EOF || readErr == io.ErrUnexpectedEOF { //nolint:errorlint // as said
 		return nil
 	}
 	return readErr

@@ -16,8 +16,8 @@ const (
 	runLength = 100
 )
 
-// A stream is one log on its way through reading, parsing and building, each of
-// which has a goroutine.
+// A stream is one log on its way through reading, skimming, parsing and building,
+// each of which has goroutines of its own.
 type stream struct {
 	set    *input.Set
 	files  input.Stream
