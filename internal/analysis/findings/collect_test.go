@@ -50,6 +50,7 @@ func BenchmarkDiagnose(b *testing.B) {
 	read(b, &c, testlog.Temp(b, "log", testlog.Write(requests...)))
 	b.ReportAllocs()
 	for b.Loop() {
-		c.Diagnose(time.UTC)
+		again := c
+		again.Diagnose(time.UTC)
 	}
 }

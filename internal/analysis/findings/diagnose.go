@@ -109,7 +109,8 @@ func (d *Diagnosis) Narrow(isChosen func(time.Time) bool) {
 	d.Findings = kept
 }
 
-// Diagnose applies the rules to what has been added, and gives times in zone.
+// Diagnose applies the rules to what has been added, and gives times in zone. It
+// lets go of the records, so call it once.
 func (c *Collector) Diagnose(zone *time.Location) *Diagnosis {
 	q := newInquiry(c, zone)
 	for _, rule := range rules {
@@ -125,6 +126,7 @@ func (c *Collector) Diagnose(zone *time.Location) *Diagnosis {
 	for place, c := range verdicts {
 		d.Findings, d.places = append(d.Findings, q.findingOf(c, effects[place])), append(d.places, place)
 	}
+	d.harmed = make([]harmed, 0, len(q.waits)-q.waits.count(wait.isFree))
 	for _, w := range q.waits {
 		// A request falls under the finding of its main wait, if that has one.
 		if w.claim > 0 {
@@ -133,6 +135,7 @@ func (c *Collector) Diagnose(zone *time.Location) *Diagnosis {
 		}
 	}
 	slices.SortFunc(d.harmed, func(a, b harmed) int { return a.compare(b.Ref) })
+	c.records = records{}
 	return d
 }
 

@@ -79,7 +79,7 @@ func newInquiry(c *Collector, zone *time.Location) *inquiry {
 	all := c.events.Bursts()
 	q := &inquiry{
 		Collector: c, zone: zone, all: all, logged: burstsOf(all), told: burstsOf(c.outcomes.Bursts()),
-		waits: make(waits, 0, c.chosen+c.unchosen), taken: map[*events.Burst]bool{},
+		waits: make(waits, 0, c.records.parts), taken: map[*events.Burst]bool{},
 	}
 	q.members = q.logged.where(isEtcds).values(bySource)
 	// A server that has just started refuses what its caches cannot answer yet.

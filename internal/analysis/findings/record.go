@@ -31,6 +31,7 @@ type record struct {
 type records struct {
 	chunks []*[chunkSize]record
 	n      int
+	parts  int // of them all
 }
 
 const chunkSize = 1024
@@ -42,6 +43,9 @@ func (rs *records) add(r record) {
 		rs.chunks = append(rs.chunks, new([chunkSize]record))
 	}
 	*rs.at(rs.n), rs.n = r, rs.n+1
+	if rs.parts++; r.parts[1].ms > 0 {
+		rs.parts++
+	}
 }
 
 func (rs *records) Len() int           { return rs.n }
