@@ -26,6 +26,10 @@ func favourMemory() {
 	runtime.GC() // so that it counts at once
 }
 
+// betweenStages gives back the holes that one stage has left in the heap, which
+// are too small for the long lists of the next.
+func betweenStages() { debug.FreeOSMemory() }
+
 // paceGC gives the heap a fixed headroom, again after each collection. Go's own
 // rule, a percentage, collects a small heap too often and lets a large one double.
 // It gives way to a GOGC that the user has set.

@@ -153,6 +153,8 @@ func (r *reading) observeUnchosen(add func(*spans.Trace) int) {
 
 // diagnose returns the findings that fall in the chosen time.
 func (r *reading) diagnose(c *findings.Collector) *findings.Diagnosis {
+	betweenStages()
+	defer betweenStages()
 	d := c.Diagnose(r.zone)
 	if d.Narrow(r.Filter.MatchTime); d.Limit != "" {
 		fmt.Fprintln(r.stderr, d.Limit)
