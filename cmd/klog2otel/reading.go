@@ -156,7 +156,8 @@ func (r *reading) diagnose(c *findings.Collector) *findings.Diagnosis {
 	betweenStages()
 	defer betweenStages()
 	d := c.Diagnose(r.zone)
-	if d.Narrow(r.Filter.MatchTime); d.Limit != "" {
+	d.Narrow(r.Filter.MatchTime)
+	if d.MarkCut(r.Filter.IsNear); d.Limit != "" {
 		fmt.Fprintln(r.stderr, d.Limit)
 	}
 	return d

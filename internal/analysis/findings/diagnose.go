@@ -109,6 +109,17 @@ func (d *Diagnosis) Narrow(isChosen func(time.Time) bool) {
 	d.Findings = kept
 }
 
+// MarkCut says so in each finding that runs on into times whose requests were not kept.
+func (d *Diagnosis) MarkCut(wasKept func(time.Time) bool) {
+	for i := range d.Findings {
+		if f := &d.Findings[i]; !wasKept(f.Start.Add(-episodeGap)) || !wasKept(f.End.Add(episodeGap)) {
+			f.Prose.Summary = sentences(f.Prose.Summary,
+				"It may have lasted longer: requests far outside --since and --until are not counted.")
+			f.Summary = f.Prose.Summary.Plain()
+		}
+	}
+}
+
 // Diagnose applies the rules to what has been added, and gives times in zone. It
 // lets go of the records, so call it once.
 func (c *Collector) Diagnose(zone *time.Location) *Diagnosis {

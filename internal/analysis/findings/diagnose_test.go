@@ -113,6 +113,10 @@ func TestEachTraceKnowsItsFinding(t *testing.T) {
 			t.Errorf("no trace is %+v", e)
 		}
 	}
+	d.MarkCut(func(at time.Time) bool { return at.Before(testlog.Epoch.Add(90 * sec)) })
+	if cut := "lasted longer"; !strings.Contains(d.Findings[0].Summary, cut) || strings.Contains(d.Findings[1].Summary, cut) {
+		t.Errorf("only the later finding is near the cut: %+v", d.Findings)
+	}
 	d.Narrow(func(at time.Time) bool { return at.Before(testlog.Epoch.Add(30 * sec)) })
 	if got := count(); brief(d.Findings) != "etcd" || got != [3]int{50, 12, 0} {
 		t.Errorf("before 30s: %s, with %v", brief(d.Findings), got)
