@@ -54,12 +54,15 @@ func (s *Skimmer) Skim(c *Chunk) {
 	c.runs, c.samples = c.runs[:0], c.samples[:0]
 	var q quick
 	var r *run
+	// A colour code or a no-break space would get into a sample's names. Few chunks have one.
+	mayBeUnclean := s.Samples && (bytes.IndexByte(c.Text, '\x1b') >= 0 || bytes.IndexByte(c.Text, "\u00a0"[1]) >= 0)
 	for from := 0; ; {
 		n := bytes.IndexByte(c.Text[from:], '\n')
 		if n < 0 {
 			return
 		}
-		if !q.read(unwrap.Plain(c.Text[from:from+n]), s.Samples) {
+		line := unwrap.Plain(c.Text[from : from+n])
+		if !q.read(line, s.Samples) || mayBeUnclean && unwrap.Clean(line) != line {
 			from, r = from+n+1, nil
 			continue
 		}
