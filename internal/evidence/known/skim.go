@@ -55,7 +55,7 @@ func (s *Skimmer) Skim(c *Chunk) {
 	var q quick
 	var r *run
 	// A colour code or a no-break space would get into a sample's names. Few chunks have one.
-	mayBeUnclean := s.Samples && (bytes.IndexByte(c.Text, '\x1b') >= 0 || bytes.IndexByte(c.Text, "\u00a0"[1]) >= 0)
+	mayBeUnclean := s.Samples && unwrap.MayBeStyled(c.Text)
 	for from := 0; ; {
 		n := bytes.IndexByte(c.Text[from:], '\n')
 		if n < 0 {

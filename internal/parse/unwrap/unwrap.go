@@ -10,6 +10,7 @@
 package unwrap
 
 import (
+	"bytes"
 	"math"
 	"regexp"
 	"strings"
@@ -122,6 +123,12 @@ func Clean(text string) string {
 		text = strings.ReplaceAll(text, "\u00a0", " ")
 	}
 	return text
+}
+
+// MayBeStyled is a quick test of many lines at once for the colour codes and
+// no-break spaces that [Clean] undoes. It does not look for syslog's escapes.
+func MayBeStyled(text []byte) bool {
+	return bytes.IndexByte(text, '\x1b') >= 0 || bytes.IndexByte(text, "\u00a0"[1]) >= 0
 }
 
 // An enclosure describes the strings that the text being scanned came out of.
