@@ -91,6 +91,8 @@ func FuzzSkimmingAgreesWithReading(f *testing.F) {
 	f.Add(`a"`, `/api/v1/pods\`, `\"`, `x","requestReceivedTimestamp":"`, uint8(1))
 	f.Add("id", `/y" latency="1.5ms`, "u", "a", uint8(240))
 	f.Add("id", "/api/v1/pods", "a\u00a0b", "c", uint8(0))
+	f.Add("id", "/api/v1/pods", "a):#012b", "c", uint8(0))
+	f.Add("id", "/api/v1/pods", "u", "c#012Trace[#011", uint8(0))
 	f.Add("é", "/api/v1/namespaces/a%2Fb/pods?a=<b>", "", `" resp=200] `, uint8(209))
 	f.Fuzz(func(t *testing.T, id, uri, user, agent string, n uint8) {
 		quote := func(text string) []byte {

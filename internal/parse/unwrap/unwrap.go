@@ -90,7 +90,8 @@ func (s *Scanner) Size() (size int) {
 func (s *Scanner) record(record Record) {
 	text := string(record.Text)
 	s.coloured = strings.IndexByte(text, '\x1b') >= 0
-	text = Clean(text)
+	lines := Clean(text)
+	text = unfold(lines)
 	if s.broken != nil && s.resume(text) {
 		return
 	}
@@ -103,7 +104,7 @@ func (s *Scanner) record(record Record) {
 		s.scan(text, &s.origin, enclosure{})
 		return
 	}
-	s.readLines(text)
+	s.readLines(lines)
 	s.scan(text, &s.origin, enclosure{})
 	s.flushLines(math.MaxInt)
 	s.scanNumberless(text)
@@ -111,13 +112,10 @@ func (s *Scanner) record(record Record) {
 
 var colourCode = regexp.MustCompile("\x1b\\[[0-9;]*[mK]")
 
-// Clean undoes what terminals, syslog and web pages do to text.
+// Clean undoes what terminals and web pages do to text.
 func Clean(text string) string {
 	if strings.IndexByte(text, '\x1b') >= 0 {
 		text = colourCode.ReplaceAllLiteralString(text, "")
-	}
-	if strings.IndexByte(text, '#') >= 0 && (strings.Contains(text, "#012Trace[") || strings.Contains(text, "):#012")) {
-		text = strings.NewReplacer("#012", "\n", "#011", "\t").Replace(text)
 	}
 	if strings.IndexByte(text, 0xC2) >= 0 {
 		text = strings.ReplaceAll(text, "\u00a0", " ")
@@ -125,10 +123,18 @@ func Clean(text string) string {
 	return text
 }
 
-// MayBeStyled is a quick test of many lines at once for the colour codes and
-// no-break spaces that [Clean] undoes. It does not look for syslog's escapes.
+// MayBeStyled is a quick test of many lines at once for what [Clean] undoes.
 func MayBeStyled(text []byte) bool {
 	return bytes.IndexByte(text, '\x1b') >= 0 || bytes.IndexByte(text, "\u00a0"[1]) >= 0
+}
+
+// unfold puts back the newlines of a block that syslog has made one line of. Other
+// lines are read without it: they have none to lose, and a client can write "#012".
+func unfold(text string) string {
+	if strings.IndexByte(text, '#') >= 0 && (strings.Contains(text, "#012Trace[") || strings.Contains(text, "):#012")) {
+		return strings.NewReplacer("#012", "\n", "#011", "\t").Replace(text)
+	}
+	return text
 }
 
 // An enclosure describes the strings that the text being scanned came out of.
@@ -163,7 +169,7 @@ func (s *Scanner) scan(text string, origin *Origin, around enclosure) {
 			var inner string
 			inner, text = q.decode(rest)
 			origin.readRecord(before, text, s.coloured)
-			s.scan(Clean(inner), origin, around.inside(q, before))
+			s.scan(unfold(Clean(inner)), origin, around.inside(q, before))
 			continue
 		}
 		if len(prefix) > 1 {
