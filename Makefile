@@ -57,7 +57,7 @@ race:
 	for module in $(filter-out e2e,$(MODULES)); do go -C $$module test -race ./... || exit; done
 
 lint: $(TOOLS)/conda/installed $(TOOLS)/npm/$(TYPESCRIPT)
-	test -z "$$(gofmt -l $$(git ls-files '*.go') | tee /dev/stderr)"
+	! gofmt -l $$(git ls-files '*.go') | grep .
 	for module in $(MODULES); do \
 		(cd $$module && go mod tidy -diff && go build -o /dev/null ./... && go vet ./... && golangci-lint run) || exit; \
 	done
