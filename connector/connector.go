@@ -11,13 +11,20 @@ import (
 	"go.opentelemetry.io/collector/pdata/plog"
 )
 
-const tick = 250 * time.Millisecond
+const (
+	tick = 250 * time.Millisecond
+
+	// answerWait is an exporter's default timeout. A batch that is interrupted may
+	// have arrived, and is sent again all the same.
+	answerWait = 5 * time.Second
+)
 
 // logsToTraces reads no logs while traces wait for the next consumer. That
 // bounds the outbox, and leaves an outage's backlog with the receivers.
 type logsToTraces struct {
-	stop    context.CancelFunc
-	ticking sync.WaitGroup
+	stop      context.CancelFunc // starts no more ticks
+	interrupt context.CancelFunc // ends the one that has begun
+	ticking   sync.WaitGroup
 
 	// mutex is held while the next consumer is called, so one that blocks holds
 	// back the receivers and the clock alike.
@@ -31,15 +38,16 @@ type logsToTraces struct {
 func (*logsToTraces) Capabilities() consumer.Capabilities { return consumer.Capabilities{} }
 
 func (c *logsToTraces) Start(context.Context, component.Host) error {
-	var ctx context.Context
-	ctx, c.stop = context.WithCancel(context.Background())
+	var sending, running context.Context
+	sending, c.interrupt = context.WithCancel(context.Background())
+	running, c.stop = context.WithCancel(sending)
 	c.ticking.Go(func() {
 		for {
 			select {
-			case <-ctx.Done():
+			case <-running.Done():
 				return
 			case <-time.After(tick):
-				c.age(ctx)
+				c.age(sending)
 			}
 		}
 	})
@@ -86,6 +94,9 @@ func (c *logsToTraces) age(ctx context.Context) {
 // Shutdown hands on all that is held, unfinished blocks too.
 func (c *logsToTraces) Shutdown(ctx context.Context) error {
 	c.stop()
+	patience, cancel := context.WithTimeout(ctx, answerWait)
+	defer cancel()
+	context.AfterFunc(patience, c.interrupt)
 	c.ticking.Wait()
 	c.mutex.Lock()
 	defer c.mutex.Unlock()

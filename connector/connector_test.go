@@ -192,3 +192,25 @@ func TestShutdownInterruptsABlockedConsumer(t *testing.T) {
 		r.finish(converted(t, block(1), convert.Options{}))
 	})
 }
+
+func TestShutdownDoesNotRepeatABatchOnItsWay(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := newRig(t)
+		arrived := make(chan struct{})
+		// The backend has the spans at once, and its answer takes a second.
+		r.answerWith(func(ctx context.Context, traces ptrace.Traces) error {
+			r.answer = nil
+			close(arrived)
+			select {
+			case <-time.After(time.Second):
+				return nil
+			case <-ctx.Done():
+				r.accepted = append(r.accepted, traces)
+				return ctx.Err()
+			}
+		})
+		r.send(batch(nil, block(1)))
+		<-arrived
+		r.finish(converted(t, block(1), convert.Options{}))
+	})
+}

@@ -34,5 +34,5 @@ func create(
 	if err != nil {
 		return nil, err
 	}
-	return &logsToTraces{sources: in, outbox: out, telemetry: t, stop: func() {}}, nil
+	return &logsToTraces{sources: in, outbox: out, telemetry: t, stop: func() {}, interrupt: func() {}}, nil
 }
