@@ -39,7 +39,8 @@ func build(t *testing.T, lines ...string) Tree {
 
 func buildPieces(t *testing.T, pieces []block.Piece) Tree {
 	t.Helper()
-	b, err := block.Build(pieces)
+	var b block.Block
+	err := b.Build(pieces)
 	if err != nil || b.Missing != "" {
 		t.Fatal(err, b.Missing)
 	}

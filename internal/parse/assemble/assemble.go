@@ -30,11 +30,12 @@ const (
 	endTimeout = 3 * time.Second
 )
 
-// A Result is an assembled block, with its place in the log.
+// A Result is an assembled block, with its place in the log. It and its lists are valid
+// only during the call that receives it.
 type Result struct {
 	block.Block
 	Origin unwrap.Origin // the header's
-	Pieces []block.Piece // valid only during the call that receives them
+	Pieces []block.Piece
 	Bytes  int
 
 	// First and Last are the offsets of its first and last records.
@@ -54,7 +55,10 @@ type Assembler struct {
 	begun        int
 	previous     string // the last piece's text
 	previousFrom source.Process
-	spare        []block.Piece // of a closed block, for the next to reuse
+
+	// These are reused.
+	spare  *openBlock
+	result Result
 }
 
 // An openBlock is a block that is still arriving.
@@ -157,9 +161,12 @@ func (a *Assembler) closeOldStyle(process source.Process) {
 
 func (a *Assembler) begin(number int64, origin *unwrap.Origin) *openBlock {
 	a.begun++
-	p := &openBlock{number: number, origin: *origin, first: origin.Offset, serial: a.begun}
-	p.pieces, a.spare = a.spare, nil
-	a.open = append(a.open, p)
+	p := a.spare
+	if p == nil {
+		p = new(openBlock)
+	}
+	*p = openBlock{number: number, pieces: p.pieces[:0], origin: *origin, first: origin.Offset, serial: a.begun}
+	a.open, a.spare = append(a.open, p), nil
 	return p
 }
 
@@ -202,14 +209,15 @@ func (a *Assembler) close(p *openBlock) {
 		a.Warn(p.origin.Position, "block skipped: its first line is missing")
 		return
 	}
-	b, err := block.Build(p.pieces)
-	if err != nil {
+	r := &a.result
+	if err := r.Build(p.pieces); err != nil {
 		a.Warn(p.origin.Position, err.Error())
 		return
 	}
-	a.Emit(&Result{Block: b, Origin: p.origin, Pieces: p.pieces, Bytes: p.bytes, First: p.first, Last: p.last})
+	r.Origin, r.Pieces, r.Bytes, r.First, r.Last = p.origin, p.pieces, p.bytes, p.first, p.last
+	a.Emit(r)
 	clear(p.pieces)
-	a.spare = p.pieces[:0]
+	a.spare = p
 }
 
 // Idle says that the log holds nothing more at the time now. It gives up on

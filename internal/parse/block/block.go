@@ -44,26 +44,28 @@ type Item struct {
 
 // Build makes a block from its pieces, of which the first is the header. It
 // keeps what can be trusted of a damaged block, and fails if nothing can.
-func Build(pieces []Piece) (Block, error) {
-	b := Block{Header: pieces[0], Duration: pieces[0].Duration}
+// It replaces what b held, and reuses its memory.
+func (b *Block) Build(pieces []Piece) error {
+	clear(b.Items)
+	b.Header, b.Duration, b.Items, b.Missing = pieces[0], pieces[0].Duration, b.Items[:0], ""
 	if b.Header.Damaged {
-		return Block{}, errors.New("block skipped: its first line is cut or wrapped, " +
+		return errors.New("block skipped: its first line is cut or wrapped, " +
 			"so save the log without a pager or a terminal, and as JSON rather than YAML")
 	}
 	body := pieces[1:]
 	ended := len(body) > 0 && body[len(body)-1].Kind == End
 	switch {
 	case ended && !b.Header.EndsWith(&body[len(body)-1]):
-		return Block{}, errors.New("block skipped: its first line and its END disagree on the total time")
+		return errors.New("block skipped: its first line and its END disagree on the total time")
 	case ended && b.Header.Number == NoNumber && !followOneAnother(body):
-		return Block{}, errors.New("block skipped: its lines are missing or out of order, so give the log oldest first")
+		return errors.New("block skipped: its lines are missing or out of order, so give the log oldest first")
 	case ended:
 		b.Duration = max(0, body[len(body)-1].At)
 		body = body[:len(body)-1]
 	case Index(b.Header.Fields) >= 0 && len(body) == 0:
-		return Block{}, errors.New("block skipped: its first line runs into another block")
+		return errors.New("block skipped: its first line runs into another block")
 	case b.Header.Number == NoNumber && len(body) == 0:
-		return Block{}, errors.New("block skipped: it has only its first line, which does not say how long it took")
+		return errors.New("block skipped: it has only its first line, which does not say how long it took")
 	case b.Header.Number == NoNumber:
 		b.Duration, b.Missing = max(0, body[len(body)-1].At), "it has no END"
 	case !b.Header.Zoned: // the generation with a zone prints END only after a slow tail
@@ -78,13 +80,13 @@ func Build(pieces []Piece) (Block, error) {
 	balanced, err := b.nest(body, ended)
 	switch {
 	case err != nil:
-		return Block{}, err
+		return err
 	case !balanced:
 		b.Items, b.Missing = nil, "its brackets do not match, so lines are missing or out of order"
 	case !b.place(body):
 		b.Items, b.Missing = nil, "the time of a step lies outside it"
 	}
-	return b, nil
+	return nil
 }
 
 // followOneAnother reports whether each step begins where the last one ended. With no
@@ -107,13 +109,12 @@ func (p *Piece) EndsWith(end *Piece) bool {
 }
 
 func (b *Block) nest(body []Piece, ended bool) (balanced bool, err error) {
-	b.Items = make([]Item, len(body))
 	open := make([]int, 0, 8)
 	for i := range body {
 		p := &body[i]
-		b.Items[i] = Item{
+		b.Items = append(b.Items, Item{
 			IsOperation: p.Kind == Operation, Name: p.Name, Fields: p.Fields, At: p.At, Duration: p.Duration,
-		}
+		})
 		for _, operation := range open {
 			b.Items[operation].Holds++
 		}

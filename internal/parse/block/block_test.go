@@ -17,7 +17,8 @@ func describe(texts ...string) string {
 			pieces[i], _, _ = FindNumberless(text, true)
 		}
 	}
-	b, err := Build(pieces)
+	var b Block
+	err := b.Build(pieces)
 	if err != nil {
 		return err.Error()
 	}

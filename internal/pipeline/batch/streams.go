@@ -12,14 +12,14 @@ import (
 )
 
 const (
-	// runsAhead is how many runs one stage may be ahead of the next.
+	// runsAhead is how many runs a parser may be ahead of the engine.
 	runsAhead = 2
 	// A stream is passed on in runs of this many items. So one that has few, like
 	// most logs in a bundle, is read to its end and closed at once.
 	runLength = 100
 )
 
-// A stream is one log on its way through reading, skimming, parsing and building,
+// A stream is one log on its way through reading, skimming and parsing,
 // each of which has goroutines of its own.
 type stream struct {
 	set    *input.Set
@@ -42,34 +42,31 @@ type stream struct {
 
 // A run is some of a stream's evidence, or why a file could not be read.
 type run struct {
-	drafts []engine.Draft
-	items  []evidence.Item
-	err    error
+	items []evidence.Item
+	err   error
 }
 
 func (s *stream) parse(ctx context.Context, options engine.Options) {
 	options.Process = s.files[0].Process
-	unbuilt := make(chan run, runsAhead)
-	defer close(unbuilt)
-	var drafts []engine.Draft
+	defer close(s.runs)
+	var items []evidence.Item
 	pass := func(err error) {
-		send(ctx, unbuilt, run{drafts: drafts, err: err})
-		drafts = make([]engine.Draft, 0, len(drafts))
+		send(ctx, s.runs, run{items, err})
+		items = make([]evidence.Item, 0, len(items))
 	}
-	parser := engine.NewParser(s.number, options, func(d engine.Draft) {
+	parser := engine.NewParser(s.number, options, func(item evidence.Item) {
 		// A file's last line or block may end only once the next file has begun.
 		for _, result := range slices.Backward(s.results) {
-			if result.Path == d.File() {
+			if result.Path == item.Entry().File {
 				result.gave = true
 				break
 			}
 		}
-		drafts = append(drafts, d)
-		if len(drafts) == runLength {
+		items = append(items, item)
+		if len(items) == runLength {
 			pass(nil)
 		}
 	})
-	go s.build(ctx, parser, unbuilt)
 	for _, file := range s.files {
 		parser.NextFile(file.Path)
 		result := &fileResult{File: file}
@@ -111,18 +108,6 @@ func (s *stream) readAgain(ctx context.Context, options engine.Options) iter.Seq
 				return
 			}
 		}
-	}
-}
-
-func (s *stream) build(ctx context.Context, parser *engine.Parser, unbuilt <-chan run) {
-	defer close(s.runs)
-	for r := range unbuilt {
-		r.items = make([]evidence.Item, len(r.drafts))
-		for i, draft := range r.drafts {
-			r.items[i] = parser.Build(draft)
-		}
-		r.drafts = nil
-		send(ctx, s.runs, r)
 	}
 }
 

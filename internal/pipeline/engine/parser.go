@@ -43,26 +43,17 @@ type Options struct {
 // Skimmer returns a skimmer for a stream with these options.
 func (o *Options) Skimmer() known.Skimmer { return known.Skimmer{Samples: o.Samples, Quick: o.Quick} }
 
-// A Draft is an item that [Parser.Build] has yet to finish.
-type Draft struct {
-	item  evidence.Item
-	block *assemble.Result // if the item is a block's
-}
-
-func damageAt(at unwrap.Position, cause string) Draft {
+func damageAt(at unwrap.Position, cause string) evidence.Item {
 	entry := evidence.Entry{File: at.File, Line: at.Line, Extent: evidence.Extent{First: at.Offset}}
-	return Draft{item: evidence.Item{Damage: &evidence.Damage{Entry: entry, Cause: cause}}}
+	return evidence.Item{Damage: &evidence.Damage{Entry: entry, Cause: cause}}
 }
-
-// File returns the file in which the item begins.
-func (d Draft) File() string { return d.item.Entry().File }
 
 // A Parser turns the bytes of one stream into evidence. It shares nothing with
 // other streams, so several can run at once.
 type Parser struct {
 	options   Options
 	stream    int
-	found     func(Draft)
+	found     func(evidence.Item)
 	scanner   *unwrap.Scanner
 	assembler assemble.Assembler
 	lines     known.Reader
@@ -72,24 +63,23 @@ type Parser struct {
 
 	firstGuess unwrap.Position // of a block in the hour that repeats, with no stamp
 
-	// These are Build's alone.
 	builder   kube.Builder
 	resources resources
 }
 
 // NewParser returns a Parser that calls found, in the log's order. The number
 // tells the stream from the engine's others.
-func NewParser(stream int, options Options, found func(Draft)) *Parser {
+func NewParser(stream int, options Options, found func(evidence.Item)) *Parser {
 	p := &Parser{
 		options: options, stream: stream, found: found,
 		skimmer: options.Skimmer(),
 		clock:   clock{given: options.Location}, resources: newResources(options.Resource),
 	}
 	p.assembler.Emit, p.assembler.Delay = p.block, options.Delay
-	p.assembler.Warn = func(at unwrap.Position, cause string) { found(damageAt(at, cause)) }
+	p.assembler.Warn = func(at unwrap.Position, cause string) { p.pass(damageAt(at, cause)) }
 	p.lines = known.Reader{
 		Clock: &p.clock, KeepText: options.KeepText, Samples: options.Samples, Quick: options.Quick,
-		Found: func(item evidence.Item) { found(Draft{item: item}) },
+		Found: p.pass,
 	}
 	p.scanner = unwrap.NewScanner(unwrap.Config{
 		Piece: p.assembler.Add, Markers: known.Markers, Keys: known.Keys, Line: p.lines.Read,
@@ -159,8 +149,9 @@ func (p *Parser) block(b *assemble.Result) {
 		}
 		op.Text = text.String()
 	}
-	b.Pieces = nil
-	p.found(Draft{item: evidence.Item{Operation: op}, block: b})
+	op.Tree, op.Key = p.builder.Build(&b.Block, op.Start), xxhash.Sum64String(b.Header.Text)
+	op.End = op.Root.End
+	p.pass(evidence.Item{Operation: op})
 }
 
 func (p *Parser) warnOfRepeatedHour() {
@@ -168,24 +159,19 @@ func (p *Parser) warnOfRepeatedHour() {
 	if isInDoubt && p.firstGuess != (unwrap.Position{}) {
 		doubt := damageAt(p.firstGuess, "times may be an hour out: the clocks went back, so this time of day came "+
 			"twice, and the order of the lines does not tell which it is; save the log with timestamps")
-		doubt.item.Damage.IsDoubt = true
-		p.found(doubt)
+		doubt.Damage.IsDoubt = true
+		p.pass(doubt)
 	}
 	p.firstGuess = unwrap.Position{}
 }
 
-// Build finishes a draft: it turns a block into spans, and gives all spans their
-// resource. It can run beside the Parser's other methods.
-func (p *Parser) Build(d Draft) evidence.Item {
-	entry, op := d.item.Entry(), d.item.Operation
-	if b := d.block; b != nil {
-		op.Tree, op.Key = p.builder.Build(&b.Block, op.Start), xxhash.Sum64String(b.Header.Text)
-		op.End = op.Root.End
-	}
+// pass hands on an item, with what is known of its whole stream, and gives its spans their resource.
+func (p *Parser) pass(item evidence.Item) {
+	entry, op := item.Entry(), item.Operation
 	entry.Process = p.options.Process.Or(entry.Process)
 	entry.Stream, entry.Cluster, entry.Key = p.stream, p.options.Cluster, entry.Key^p.options.CopyScope
 	switch {
-	case d.item.Request != nil, d.item.Traffic != nil && p.options.Quick.WholeLines:
+	case item.Request != nil, item.Traffic != nil && p.options.Quick.WholeLines:
 		entry.Resource = p.resources.of(entry.Process, "kube-apiserver", false)
 	case op != nil:
 		entry.Resource = p.resources.of(entry.Process, cmp.Or(op.Service, "unknown_service"), op.Store != "")
@@ -193,5 +179,5 @@ func (p *Parser) Build(d Draft) evidence.Item {
 			span.Resource = entry.Resource
 		}
 	}
-	return d.item
+	p.found(item)
 }

@@ -50,7 +50,7 @@ func (e *Engine) Open(options Options) *Stream {
 // has ended can go on.
 func (e *Engine) OpenAgain(number int, options Options) *Stream {
 	s := &Stream{engine: e, written: true}
-	s.Parser = NewParser(number, options, func(d Draft) { e.Take(s.Build(d)) })
+	s.Parser = NewParser(number, options, e.Take)
 	at, _ := e.find(number)
 	e.streams, e.checkpointsValid = slices.Insert(e.streams, at, s), false
 	return s
