@@ -14,6 +14,7 @@ import (
 
 // A Builder turns blocks into spans. It reuses its memory between blocks.
 type Builder struct {
+	scratch    []attribute.KeyValue // holds the attributes of the block being built
 	free       []attribute.KeyValue // empty, with room that spans take from in turn
 	nodes      []node
 	generation generation
@@ -39,11 +40,15 @@ type Tree struct {
 	// EmptyAuditID says that the block has the field and no value: the server
 	// did this of its own accord.
 	EmptyAuditID bool
+
+	memory *treeMemory // nil unless a Builder made the tree
 }
 
 // Build converts a block that began at start.
 func (bl *Builder) Build(b *block.Block, start time.Time) Tree {
-	all := make([]spans.Span, 1+len(b.Items))
+	memory := memoryFor(1 + len(b.Items))
+	all := memory.spans
+	bl.free = bl.scratch
 	root := &all[0]
 	root.Start, root.End = start, start.Add(b.Duration)
 	ofRoot := bl.describeRoot(root, b)
@@ -59,10 +64,13 @@ func (bl *Builder) Build(b *block.Block, start time.Time) Tree {
 		bl.revise(bl.nodes[i].meaning, bl.nodes[i].span, bl.nodes[i].parent)
 	}
 	InheritFailures(root)
+	memory.keepAttributes()
+	clear(bl.nodes)
 	return Tree{
 		Root:         root,
 		Service:      serviceOf(root),
 		EmptyAuditID: bl.generation >= withAuditID && root.Attribute(spans.KeyAuditID).AsString() == "",
+		memory:       memory,
 	}
 }
 
@@ -124,15 +132,15 @@ func (bl *Builder) describeSpan(s, parent *spans.Span, printedName string, item 
 	kind, spare := KindStep, 0
 	switch {
 	case parent == nil:
-		kind, spare = KindOperation, 7 // for the number, the method, the client, the verb and a finding's three
+		kind, spare = KindOperation, 3 // for the number, the method, and a mark such as "long-running"
 	case item.IsOperation:
-		kind, spare = KindOperation, 1 // for how its end was found
+		kind, spare = KindOperation, 2 // for how its end was found
 	}
-	// Attributes are allocated for many spans at once. A handler's block has about two dozen.
-	// With the allocator's header, 255 of them fill one of its sizes.
-	const perAllocation, perSpan = 255, 26
+	// Few blocks have more attributes than this, and a handler's span has about two dozen.
+	const perBlock, perSpan = 128, 26
 	if cap(bl.free) < perSpan {
-		bl.free = make([]attribute.KeyValue, 0, perAllocation)
+		bl.scratch = make([]attribute.KeyValue, 0, perBlock)
+		bl.free = bl.scratch
 	}
 	// The three that every reader looks up come first.
 	unknown := spans.KeyCause.String(string(spans.Unknown))

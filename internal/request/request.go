@@ -24,7 +24,7 @@ type Facts struct {
 
 	File    string
 	Line    int
-	Process source.Process
+	Process *source.Process // shared with other facts, and never nil
 	ID      trace.TraceID
 	AuditID string
 
@@ -121,11 +121,17 @@ type WebhookCall struct {
 // which outlive their trace do not keep that text in memory.
 func (f *Facts) Detach() {
 	t := &f.Target
-	for _, text := range [...]*string{
+	texts := [...]*string{
 		&f.AuditID, &f.Operation, &f.Handler, &f.Client, &f.Error,
 		&t.Group, &t.Namespace, &t.Resource, &t.Name, &t.Subresource,
-	} {
-		*text = strings.Clone(*text)
+	}
+	var parts [len(texts)]string
+	for i, text := range texts {
+		parts[i] = *text
+	}
+	joined := strings.Join(parts[:], "") // one allocation for them all
+	for _, text := range texts {
+		*text, joined = joined[:len(*text)], joined[len(*text):]
 	}
 	for i := range f.Webhooks {
 		call := &f.Webhooks[i]

@@ -16,7 +16,7 @@ func TestFactsOfABlock(t *testing.T) {
 	trace := testlog.Traces(t, testlog.Write(testlog.Request{Webhook: 600, Etcd: 900, Error: "etcdserver: no leader"}))[0]
 	id := trace.ID
 	trace.ID = [16]byte{} // as a reader that skips ids leaves it
-	f := request.Of(trace, source.Process{})
+	f := request.Of(trace, &source.Process{})
 
 	if f.Origin != request.FromClient || f.Handler != "Create" || f.Client != "test" || f.ID != id ||
 		f.Target != (kube.Target{Namespace: "shop", Resource: "configmaps"}) || !f.Failed() || !f.HasBlock || f.IsRead() {

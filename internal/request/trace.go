@@ -27,7 +27,7 @@ const (
 )
 
 // Of returns the facts of a trace that has its causes, and that a process logged.
-func Of(t *spans.Trace, process source.Process) *Facts {
+func Of(t *spans.Trace, process *source.Process) *Facts {
 	root := t.Root
 	f := &Facts{
 		Origin: originOf(t), Start: root.End.Add(-t.Duration()), End: root.End,

@@ -46,6 +46,9 @@ type logs struct {
 	all     []*log
 	byKey   map[logKey]*log
 	changed bool // since the nodes were named
+	// Most lines are of the same log as the one before, which then costs no hashing.
+	last    *log
+	lastKey logKey
 	// areJoined says that a block and an audit event were of one request.
 	areJoined bool
 	// provider runs the control plane, if the cluster is a managed one.
@@ -73,8 +76,10 @@ func keyOf(file string, process source.Process) logKey {
 const mostLogs = 1000
 
 func (ls *logs) get(file string, process source.Process, holds content, during interval) *log {
-	key := keyOf(file, process)
-	l := ls.byKey[key]
+	key, l := keyOf(file, process), ls.last
+	if l == nil || key != ls.lastKey {
+		l = ls.byKey[key]
+	}
 	switch {
 	case l != nil:
 	case len(ls.all) == mostLogs:
@@ -86,6 +91,7 @@ func (ls *logs) get(file string, process source.Process, holds content, during i
 		l = &log{file: filepath.ToSlash(cmp.Or(key.file, file)), process: process, seen: never, timed: never}
 		ls.byKey[key], ls.all, ls.changed = l, append(ls.all, l), true
 	}
+	ls.last, ls.lastKey = l, key
 	if l.isGuess && holds != 0 {
 		l.holds, l.isGuess = 0, false
 	}
@@ -114,7 +120,7 @@ func (ls *logs) ofRequest(f *request.Facts) *log {
 		ls.areJoined = ls.areJoined || f.User != "" // only an audit event names the user
 	}
 	ls.knownLines++
-	return ls.get(f.File, f.Process, holds, between(f.Start, f.End))
+	return ls.get(f.File, *f.Process, holds, between(f.Start, f.End))
 }
 
 func (ls *logs) ofEvent(e *evidence.Event) *log {

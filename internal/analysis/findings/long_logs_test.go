@@ -10,6 +10,7 @@ import (
 	"github.com/klog2otel/klog2otel/internal/evidence"
 	"github.com/klog2otel/klog2otel/internal/kube"
 	"github.com/klog2otel/klog2otel/internal/request"
+	"github.com/klog2otel/klog2otel/internal/source"
 	"github.com/klog2otel/klog2otel/internal/testing/testlog"
 	"github.com/klog2otel/klog2otel/spans"
 )
@@ -31,7 +32,7 @@ func (f *feeder) slow(at, took time.Duration, cause spans.Cause, change ...func(
 	f.line++
 	facts := &request.Facts{
 		Start: testlog.Epoch.Add(at - took), End: testlog.Epoch.Add(at), File: "audit.log", Line: f.line,
-		Operation: "Get pods", Handler: "Get", Target: podsOf, Client: "app", Status: 200,
+		Process: &source.Process{}, Operation: "Get pods", Handler: "Get", Target: podsOf, Client: "app", Status: 200,
 		Waits: []request.Wait{{Cause: cause, Took: took}},
 	}
 	for _, c := range change {

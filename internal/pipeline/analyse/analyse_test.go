@@ -1,6 +1,8 @@
 package analyse_test
 
 import (
+	"reflect"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -10,6 +12,8 @@ import (
 	"github.com/klog2otel/klog2otel/internal/pipeline/batch"
 	"github.com/klog2otel/klog2otel/internal/pipeline/engine"
 	"github.com/klog2otel/klog2otel/internal/pipeline/filter"
+	"github.com/klog2otel/klog2otel/internal/request"
+	"github.com/klog2otel/klog2otel/internal/testing/repeat"
 	"github.com/klog2otel/klog2otel/internal/testing/testlog"
 	"github.com/klog2otel/klog2otel/spans"
 )
@@ -73,5 +77,37 @@ func TestARequestIsSetAgainstOneThatNoFindingHarmed(t *testing.T) {
 	}
 	if _, err := open(t, troubled).ComparePair(wanted(5), wanted(99)); err == nil || !strings.Contains(err.Error(), "no request has the id") {
 		t.Errorf("against a request that is not there: %v", err)
+	}
+}
+
+// The log is longer than the joiner holds, so that later blocks are built in the memory of earlier ones.
+func TestFactsAreTheSameWhenTracesAreDropped(t *testing.T) {
+	entries := repeat.Split(testlog.Read(t, testlog.Capture("v1.29")))
+	entries = slices.DeleteFunc(entries, func(e repeat.Entry) bool { return !strings.Contains(e.Text, "Trace[") })
+	var log strings.Builder
+	for _, text := range (repeat.Log{Entries: entries, Period: time.Second}).Rounds(8000 / len(entries)) {
+		log.Write(text)
+	}
+	path := testlog.Temp(t, "api.log", log.String())
+	factsOf := func(needsTrace bool) (all []*request.Facts) {
+		r := batch.Open(batch.Inputs{Paths: []string{path}})
+		defer r.Close()
+		r.Filter = &filter.Filter{}
+		(&analyse.Logs{Reading: r, Zone: time.UTC, Pass: r.Traces(t.Context())}).Diagnose(engine.Observer{
+			NeedsTrace: func(*spans.Trace, *request.Facts, bool) bool { return needsTrace },
+			Request: func(_ *spans.Trace, f *request.Facts, _ bool) {
+				all = append(all, new(*f)) // before the engine notes under which ids it went out
+			},
+		})
+		return all
+	}
+	got, want := factsOf(false), factsOf(true)
+	if len(got) != len(want) || len(want) < 7900 {
+		t.Fatalf("%d requests, and %d with their traces", len(got), len(want))
+	}
+	for i := range want {
+		if !reflect.DeepEqual(got[i], want[i]) {
+			t.Fatalf("request %d is %+v, and with its trace %+v", i, got[i], want[i])
+		}
 	}
 }

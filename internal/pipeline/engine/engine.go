@@ -28,6 +28,7 @@ import (
 	"github.com/klog2otel/klog2otel/internal/pipeline/filter"
 	"github.com/klog2otel/klog2otel/internal/pipeline/redact"
 	"github.com/klog2otel/klog2otel/internal/request"
+	"github.com/klog2otel/klog2otel/internal/source"
 	"github.com/klog2otel/klog2otel/spans"
 )
 
@@ -91,8 +92,9 @@ type Engine struct {
 	hasRoots                [rootKinds]bool
 	hasAuditedEnds          bool
 
-	warned     map[Warning]bool // by warnOnce
-	incomplete []*join.Result   // see maxIncomplete
+	warned      map[Warning]bool // by warnOnce
+	incomplete  []*join.Result   // see maxIncomplete
+	lastProcess *source.Process  // see shownProcess
 
 	chosenFindings     map[string]bool // the ids of those that harmed a chosen request
 	clusters           map[string]*cluster
@@ -290,24 +292,36 @@ func (e *Engine) finish(r *join.Result) {
 	e.counts.Traces++
 	var facts *request.Facts
 	if e.Diagnosis != nil || e.isMonitoring() || e.Observer.Request != nil {
-		facts = request.Of(t, e.Redactor.Process(r.Anchor.Entry().Process))
+		facts = request.Of(t, e.shownProcess(r.Anchor.Entry()))
 	}
 	// A quick request that was asked for must not change the findings.
 	isAskedFor := r.Anchor.Request != nil && r.Anchor.Request.Reason == evidence.AskedFor
 	if e.Diagnosis != nil && !isAskedFor {
-		e.Diagnosis.AddRequest(facts, e.delivery(r.Trace, t, facts))
+		e.Diagnosis.AddRequest(facts, e.delivery(r, t, facts))
 	} else {
 		e.monitorRequest(r.Anchor.Entry(), facts)
 		e.deliver(r.Trace, t, facts)
 	}
 }
 
+// shownProcess returns the entry's process, redacted. The facts of one log's requests share one copy.
+func (e *Engine) shownProcess(entry *evidence.Entry) *source.Process {
+	if process := e.Redactor.Process(entry.Process); e.lastProcess == nil || *e.lastProcess != process {
+		e.lastProcess = new(process)
+	}
+	return e.lastProcess
+}
+
 // delivery returns what to do once a request is judged. It holds on to the trace only if that is needed.
-func (e *Engine) delivery(original, t *spans.Trace, facts *request.Facts) func() {
+func (e *Engine) delivery(r *join.Result, t *spans.Trace, facts *request.Facts) func() {
+	original := r.Trace
 	if e.Observer.NeedsTrace != nil && !e.Filter.ReadsAttributes() {
 		chosen := e.Filter == nil || e.Filter.Match(original)
 		if !e.Observer.NeedsTrace(t, facts, chosen) {
 			facts.Detach()
+			if op := r.Anchor.Operation; op != nil {
+				op.Recycle()
+			}
 			return func() { e.deliverFacts(facts, chosen) }
 		}
 	}

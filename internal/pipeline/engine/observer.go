@@ -12,7 +12,7 @@ type Observer struct {
 	// Request gets each trace with its facts. It may keep the facts, which no Shift changes.
 	Request func(t *spans.Trace, facts *request.Facts, chosen bool)
 	// NeedsTrace, if it is not nil, is asked of each request that is to wait for the Diagnosis. If it says no,
-	// the trace is dropped at once, which saves most of the memory: Request then gets nil for it, and
+	// later traces reuse the spans' memory, so it must keep no span. Request then gets nil for the trace, and
 	// Original and the engine's Trace do not hear of it. It is not asked if the filter reads attributes.
 	NeedsTrace func(t *spans.Trace, facts *request.Facts, chosen bool) bool
 	// Original gets each trace beside its redacted copy, or twice. It is for finding a request by the real

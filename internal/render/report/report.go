@@ -113,7 +113,7 @@ func (b *Builder) Add(t *spans.Trace, f *request.Facts, chosen bool) {
 
 	b.collector.Add(&spans.Trace{Root: &spans.Span{ID: p.root}}, f, chosen) // with no key to group by, it reads no more
 	b.load.AddRequest(f, chosen)
-	log := b.logs.of(f.File, f.Process)
+	log := b.logs.of(f.File, *f.Process)
 	if chosen && b.Err() == nil {
 		b.candidates.Add(p.root, f)
 		b.shortlist.add(f, b.catalog.add(p, f, log))
@@ -255,4 +255,4 @@ func (r *Report) traceOf(listed *record) *spans.Trace {
 }
 
 // factsOf works out a listed trace's facts again, which costs less than keeping them. They have no findings.
-func factsOf(t *spans.Trace) *request.Facts { return request.Of(t, source.Process{}) }
+func factsOf(t *spans.Trace) *request.Facts { return request.Of(t, &source.Process{}) }

@@ -23,7 +23,7 @@ func Pair(p *compare.Pair, zone *time.Location) Document {
 	}}
 	layout := clock(p.A.Root.Start.In(zone), p.B.Root.Start.In(zone))
 	for i, t := range []*spans.Trace{p.A, p.B} {
-		r := stats.RequestOf(t, request.Of(t, source.Process{}))
+		r := stats.RequestOf(t, request.Of(t, &source.Process{}))
 		r.Start = r.Start.In(zone)
 		row := requestRow(r, layout)
 		row.Cells[0].Text = words.Textf("%c  %s", "AB"[i], row.Cells[0].Text)

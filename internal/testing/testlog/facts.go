@@ -7,4 +7,4 @@ import (
 )
 
 // Facts returns the facts of a trace, as the engine hands them to an analysis.
-func Facts(t *spans.Trace) *request.Facts { return request.Of(t, source.Process{}) }
+func Facts(t *spans.Trace) *request.Facts { return request.Of(t, &source.Process{}) }
