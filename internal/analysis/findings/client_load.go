@@ -39,12 +39,16 @@ func (w *window) slowedBy(load clientLoad, isOwn func(*wait) bool) waits {
 		}
 	}
 	all := w.during(times...).where(func(x *wait) bool { return !isOtherFlood[x.sender()] })
-	isOtherFault := map[dependency]bool{}
+	isOtherFault := make([]bool, len(w.waits))
 	for _, group := range groupBy(all, dependencyOf) {
 		others := group.where(func(x *wait) bool { return !isOwn(x) && x.took >= evidence.Slow })
-		isOtherFault[dependencyOf(group[0])] = isIndependentlySlow(group, others, times.extent())
+		if isIndependentlySlow(group, others, times.extent()) {
+			for _, x := range group {
+				isOtherFault[x.place] = true
+			}
+		}
 	}
-	return all.where(func(x *wait) bool { return isOwn(x) || !isOtherFault[dependencyOf(x)] })
+	return all.where(func(x *wait) bool { return !isOtherFault[x.place] || isOwn(x) })
 }
 
 // A dependency is the one thing that a wait was for, such as one webhook.

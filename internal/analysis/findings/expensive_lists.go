@@ -49,7 +49,7 @@ func findExpensiveLists(w *window) (found []candidate) {
 		})
 	}
 	// One list at a time harms only its own client.
-	for _, c := range w.slowTransfers() {
+	for _, c := range w.transfers {
 		if c.waits.mostly(hasLargeResponse) {
 			c.staysWithCulprit = true
 			c.detail = words.Textf("listed so many %s at once that the response took %s.",
@@ -73,8 +73,11 @@ func longestRequest(ws waits) time.Duration {
 // findHeavyLists returns the clients that had several slow lists going at once, through their own doing.
 func (w *window) findHeavyLists() (heavy []clientLoad) {
 	lists := w.waits.where(func(x *wait) bool {
+		if !x.isList() || !x.isMain || !x.isSlow() {
+			return false
+		}
 		waitedElsewhere := x.Proxied || x.is(conversion, spans.Aggregated, spans.Authentication, spans.Authorization)
-		return x.isList() && x.isMain && x.isSlow() && !waitedElsewhere && !x.sender().isTheServer()
+		return !waitedElsewhere && !x.sender().isTheServer()
 	})
 	for _, ofSender := range groupBy(lists, (*wait).sender) {
 		repeats := timesOf(ofSender, runGap)

@@ -99,6 +99,9 @@ func missedObjective(w *wait) bool { return w.took > latencyObjective || w.faile
 // exceedObjective reports whether waits are more than upstream's objectives allow
 // their clients: one request in a hundred, or in a thousand if most were late or failed.
 func (w *window) exceedObjective(ws waits) bool {
+	if !w.hasTraffic() {
+		return len(ws) > 0
+	}
 	isHit, sent := map[string]bool{}, 0
 	for _, x := range ws {
 		isHit[x.Client] = true

@@ -33,9 +33,9 @@ func where[S ~[]E, E timed](items S, holds func(E) bool) S {
 		return slices.Clip(items)
 	}
 	chosen := make(S, 0, n)
-	for i, item := range items {
+	for i := 0; len(chosen) < n; i++ {
 		if passed[i] {
-			chosen = append(chosen, item)
+			chosen = append(chosen, items[i])
 		}
 	}
 	return chosen
@@ -76,10 +76,11 @@ func extentOf[E timed](items []E) interval {
 func groupBy[S ~[]E, E timed, K comparable](items S, key func(E) K) (groups []S) {
 	index := map[K]int{}
 	for _, item := range items {
-		i, known := index[key(item)]
+		k := key(item)
+		i, known := index[k]
 		if !known {
 			i, groups = len(groups), append(groups, nil)
-			index[key(item)] = i
+			index[k] = i
 		}
 		groups[i] = append(groups[i], item)
 	}

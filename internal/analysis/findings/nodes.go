@@ -150,15 +150,18 @@ func (w *window) byServer(ws waits) []waits {
 // server, while another served enough requests to have shown the same trouble.
 func (w *window) isAloneAmongPeers(own waits) bool {
 	during, server := own.extent(), own[0].log
-	all := w.during(during).where((*wait).isSlowRequest)
-	onServer := all.count(func(x *wait) bool { return w.logs.onSameNode(x.log, server) })
 	byPeers := w.countTraffic(during, func(t *traffic) int {
 		if w.logs.onSameNode(t.log, server) {
 			return 0
 		}
 		return t.requests
 	})
-	return isNearlyAll(onServer, len(all)) && byPeers >= max(manyWaits, onServer)
+	if byPeers < manyWaits {
+		return false
+	}
+	all := w.during(during).where((*wait).isSlowRequest)
+	onServer := all.count(func(x *wait) bool { return w.logs.onSameNode(x.log, server) })
+	return isNearlyAll(onServer, len(all)) && byPeers >= onServer
 }
 
 // nodeIfAlone returns the one server that some waits were on, if its peers were well.

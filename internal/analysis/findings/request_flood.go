@@ -45,6 +45,9 @@ func findRequestFlood(w *window) (found []candidate) {
 
 // findFloods returns the clients that had a crowd of slow requests, and sent far more than usual.
 func (w *window) findFloods() (floods []clientLoad) {
+	if !w.hasTraffic() {
+		return nil
+	}
 	slowUnderLoad := w.waits.where(func(x *wait) bool {
 		return x.isRequest() && x.isMain && !x.sender().isTheServer() &&
 			x.is(spans.Queue, spans.Unknown, spans.Webhook, someWebhooks, spans.Etcd)
@@ -89,11 +92,15 @@ func (w *window) judgeCrowd(run waits, repeats, etcdStalls intervals) (flood cli
 // findFloodsByQueueing blames each run of queued requests on the busiest sender, if its rate surged.
 // That finds a client whose own requests stayed quick.
 func (w *window) findFloodsByQueueing() (floods []clientLoad) {
+	queued := w.waits.of(spans.Queue)
+	if len(queued) < crowd {
+		return nil
+	}
 	slowCalls := w.waits.where(func(x *wait) bool {
 		isCall := x.is(spans.Etcd, spans.Webhook, someWebhooks, conversion, spans.Authorization, spans.Aggregated)
 		return isCall && x.took >= evidence.Slow
 	}).times()
-	for _, run := range w.waits.of(spans.Queue).runs() {
+	for _, run := range queued.runs() {
 		during := run.extent()
 		if len(run) < crowd || slowCalls.coverMostOf(during) || w.isUnderLoad(during) {
 			continue

@@ -21,7 +21,8 @@ func saysSomethingOfServer(f *request.Facts) bool {
 
 // waitsOf returns a request's one or two waits, the main one first.
 func waitsOf(f *request.Facts, log *log) waits {
-	failed := f.Failed() && !isClientsOwnError(f)
+	class := evidence.ClassOf(f.Error)
+	failed := f.Failed() && !isClientsOwnError(f, class)
 	newWait := func(cause spans.Cause, took time.Duration) *wait {
 		w := &wait{Facts: f, interval: between(f.Start, f.End), log: log, cause: cause, took: took, failed: failed}
 		switch {
@@ -46,7 +47,7 @@ func waitsOf(f *request.Facts, log *log) waits {
 	}
 	main.addRepeatedTimeouts()
 	if failed {
-		main.takeCauseFromError()
+		main.takeCauseFromError(class)
 	}
 	if main.other == nil {
 		return waits{main}
@@ -56,9 +57,9 @@ func waitsOf(f *request.Facts, log *log) waits {
 
 // isClientsOwnError reports whether a request was refused for what it asked. With no
 // status, it was unless the error is of a known class, or the server logged a timeout.
-func isClientsOwnError(f *request.Facts) bool {
+func isClientsOwnError(f *request.Facts, class evidence.ErrorClass) bool {
 	if f.Status == 0 {
-		return !f.HasEvents && evidence.ClassOf(f.Error) == "" && evidence.FailedWebhook(f.Error) == ""
+		return !f.HasEvents && class == "" && evidence.FailedWebhook(f.Error) == ""
 	}
 	return f.Status >= 400 && f.Status < 500 && f.Status != http.StatusTooManyRequests
 }
@@ -109,8 +110,8 @@ func (w *wait) addRepeatedTimeouts() {
 }
 
 // takeCauseFromError lets an error that names its cause speak for the main wait.
-func (w *wait) takeCauseFromError() {
-	w.class = evidence.ClassOf(w.Error)
+func (w *wait) takeCauseFromError(class evidence.ErrorClass) {
+	w.class = class
 	webhook := evidence.FailedWebhook(w.Error)
 	hasNoCause := w.QuickFailure || w.is(spans.Unknown)
 	named := spans.Cause("")

@@ -202,6 +202,9 @@ func findSlowOwnWork(w *window) (found []candidate) {
 // is then on its node. It is the server's own process if even work that needs nothing else
 // was slow, and the member beside it has no slow call to report.
 func findSlowAmongPeers(w *window) (found []candidate) {
+	if !w.hasTraffic() {
+		return nil
+	}
 	// Decoding, encoding and sending one object take well under a millisecond on a server that runs.
 	const slowOwnWork = 50 * time.Millisecond
 	wasSlowAtOwnWork := func(x *wait) bool {

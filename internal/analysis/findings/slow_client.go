@@ -13,7 +13,9 @@ const SlowClient Kind = "slow-client"
 var slowClient = rule{
 	kind: SlowClient, describe: describeSlowClient,
 	find: func(w *window) []candidate {
-		return slices.DeleteFunc(w.slowTransfers(), func(c candidate) bool { return c.waits.mostly(hasLargeResponse) })
+		return slices.DeleteFunc(slices.Clone(w.transfers), func(c candidate) bool {
+			return c.waits.mostly(hasLargeResponse)
+		})
 	},
 	doc: Doc{
 		Means: "One client sent its requests or read its responses slowly. The server was healthy.",
@@ -27,9 +29,9 @@ var slowClient = rule{
 // transferGap is the longest pause in a run of one client's slow transfers, which may come one at a time.
 const transferGap = 3 * runGap
 
-// slowTransfers returns each client's runs of requests whose time went in the body or the response.
+// findSlowTransfers returns each client's runs of requests whose time went in the body or the response.
 // When several clients are slow in that way together, it is the server or its network, and they are left out.
-func (w *window) slowTransfers() (found []candidate) {
+func (w *window) findSlowTransfers() (found []candidate) {
 	// Some releases print no step for a list's response, but they would print slow storage.
 	isListWithNoStep := func(x *wait) bool {
 		return x.is(spans.Unknown) && x.isList() && x.HasBlock && x.FiltersTimed && !x.isCustom() && !x.usedStorage()

@@ -40,7 +40,9 @@ type wait struct {
 
 type traits struct {
 	isRequest, isSlow, isGet, isList, isWrite, isCustom, isVague bool
+	changesObject                                                bool // it updates or patches a named one
 	stage                                                        int8 // the index in stages, or -1
+	beforeHandler                                                time.Duration
 }
 
 // setTraits is for a wait whose cause is final.
@@ -50,7 +52,9 @@ func (w *wait) setTraits() {
 	w.traits = traits{
 		isRequest: isRequest, isSlow: !w.QuickFailure,
 		isGet: w.Handler == "Get", isList: w.Handler == "List", isWrite: isRequest && !w.IsRead(),
-		isCustom: !kube.IsBuiltIn(w.Target.Group), isVague: w.is(vagueCauses...),
+		changesObject: (w.Handler == "Update" || w.Handler == "Patch") && w.Target.Name != "",
+		beforeHandler: w.TimeIn(request.BeforeHandler...),
+		isCustom:      !kube.IsBuiltIn(w.Target.Group), isVague: w.is(vagueCauses...),
 		stage: int8(slices.IndexFunc(stages[:], func(causes []spans.Cause) bool { return w.is(causes...) })),
 	}
 }
@@ -108,7 +112,7 @@ func (w *wait) usedStorage() bool { return w.TimeIn(spans.Etcd, spans.Cache) > 0
 
 func (w *wait) timeWaited() time.Duration { return w.took }
 
-func (w *wait) timeInHandler() time.Duration { return w.length() - w.TimeIn(request.BeforeHandler...) }
+func (w *wait) timeInHandler() time.Duration { return w.length() - w.traits.beforeHandler }
 
 func (w *wait) timeInCalls() time.Duration { return w.TimeIn(spans.Etcd, spans.Cache, spans.Webhook) }
 

@@ -40,6 +40,9 @@ type watcher struct {
 const stormGap = 3 * runGap
 
 func findWatchStorm(w *window) (found []candidate) {
+	if len(w.watchesOpened(allTime)) == 0 {
+		return nil
+	}
 	for _, run := range runsOf(w.unusualWaits().where((*wait).isSlowRequest), stormGap) {
 		during := run.extent()
 		// All clients watch anew when a server has restarted, and after an outage. Those are effects.

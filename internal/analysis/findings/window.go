@@ -25,7 +25,8 @@ type window struct {
 	floods     []clientLoad
 	heavyLists []clientLoad
 
-	hangs []hang
+	transfers []candidate // see [window.findSlowTransfers]
+	hangs     []hang
 
 	isExcerpt      bool // see [logs.areExcerpt]
 	longestRequest time.Duration
@@ -64,6 +65,7 @@ func (d *Diagnosis) windowOf(step interval) *window {
 	if len(w.waits) > 0 {
 		w.unusual, w.manyStages = w.withoutUsualTail(), manyStagesSlow(w.waits)
 		w.floods, w.heavyLists, w.hangs = w.findFloods(), w.findHeavyLists(), w.findHangs()
+		w.transfers = w.findSlowTransfers()
 	}
 	return w
 }
@@ -82,6 +84,11 @@ func (w *window) during(times ...interval) waits {
 // timesRequests reports whether any log has every request of a time.
 func (w *window) timesRequests(during interval) bool {
 	return slices.ContainsFunc(w.logs.all, func(l *log) bool { return l.timed.meets(during) })
+}
+
+// hasTraffic reports whether any second has the traffic that the rules about clients' rates go by.
+func (w *window) hasTraffic() bool {
+	return slices.ContainsFunc(w.seconds, func(s *second) bool { return len(s.traffic) > 0 })
 }
 
 // wouldShowHarm reports whether a request that some events slowed would be in the

@@ -43,8 +43,7 @@ const (
 func findRetriedWrites(w *window) (found []candidate) {
 	mayBeRetries := waitingFor(spans.Conflict, spans.Unknown)
 	writes := w.waits.where(func(x *wait) bool {
-		changesObject := (x.Handler == "Update" || x.Handler == "Patch") && x.Target.Name != ""
-		return changesObject && !x.WebhookFailedOpen && (mayBeRetries(x) || x.timeInHandler() < x.length())
+		return x.traits.changesObject && (mayBeRetries(x) || x.timeInHandler() < x.length()) && !x.WebhookFailedOpen
 	})
 	for _, ofObject := range groupBy(writes, objectOf) {
 		for _, run := range ofObject.runs() {
