@@ -26,14 +26,14 @@ func (j *Joiner) addDecryptionFailure(e *entry, root *spans.Span) {
 // correctEncryptionCause is for work that ended because the KMS plug-in did not
 // answer in time. Decryption runs inside the call to storage and, if it fails,
 // has no step of its own, so that wait would pass for etcd's or be unknown.
-func correctEncryptionCause(s *spans.Span, cause spans.Cause) {
-	if evidence.ClassOf(s.Error) != evidence.KMS || !evidence.IsTimeout(s.Error) {
+func correctEncryptionCause(s *spans.Span, causeOf func(*spans.Span) spans.Cause) {
+	if !evidence.IsTimeout(s.Error) || evidence.ClassOf(s.Error) != evidence.KMS {
 		return
 	}
-	if cause == spans.Etcd || cause == spans.Unknown {
+	if cause := causeOf(s); cause == spans.Etcd || cause == spans.Unknown {
 		kube.Set(s, spans.KeyCause.String(string(spans.Encryption)))
 	}
 	for _, child := range s.Children {
-		correctEncryptionCause(child, kube.CauseOf(child))
+		correctEncryptionCause(child, kube.CauseOf)
 	}
 }

@@ -23,6 +23,9 @@ const (
 )
 
 func (j *Joiner) addEvent(e *entry) {
+	if e.event.Attaches == evidence.OnPath { // see addTimeout
+		j.startIndexingBlocks()
+	}
 	switch event := e.event; event.Attaches {
 	case evidence.OnAuditID:
 		j.index.add(e, eventsBySubject, event.AuditID)

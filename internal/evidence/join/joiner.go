@@ -46,12 +46,13 @@ type Joiner struct {
 	orphans  []*entry // calls and early records: their request may not have ended yet, or may have taken them
 	events   []*entry
 
-	unseen       []*entry // what has come since the last Release
-	index        index
-	storageKinds []evidence.Kind // the kinds of event about storage that have come
-	hasRecords   bool            // a record has come at some time
-	added        int             // how many entries have come
-	bytes        int
+	unseen        []*entry // what has come since the last Release
+	index         index
+	storageKinds  []evidence.Kind // the kinds of event about storage that have come
+	hasRecords    bool            // a record has come at some time
+	indexesBlocks bool            // see startIndexingBlocks
+	added         int             // how many entries have come
+	bytes         int
 
 	// disorder is the most by which an entry has ended before the one that came before it.
 	disorder, lastEnd time.Duration

@@ -53,6 +53,9 @@ type block struct {
 func (e *entry) isParent() bool { return e.block.isRequest || e.block.cacheKey != "" }
 
 func (j *Joiner) queueOf(e *entry) *processQueue {
+	if len(j.processOrder) == 1 && j.processOrder[0].process == e.process() { // which spares most logs the hashing
+		return j.processOrder[0]
+	}
 	if q := j.processes[e.process()]; q != nil {
 		return q
 	}
@@ -72,13 +75,10 @@ func (j *Joiner) addBlock(e *entry) {
 	root := e.op.Root
 	b := &block{root: root, auditID: root.Attribute(spans.KeyAuditID).AsString(), isRequest: kube.IsRequest(root)}
 	e.block = b
-	if b.isRequest {
-		j.index.add(e, blocksByPath, root.Attribute(spans.KeyPath).AsString())
-		if b.auditID != "" {
-			j.index.add(e, blocksByID, b.auditID)
-		}
-	} else {
+	if !b.isRequest {
 		b.cacheKey = kube.CacherKey(root)
+	} else if j.indexesBlocks {
+		j.indexBlock(e)
 	}
 
 	j.queuedBytes += e.Bytes
@@ -99,6 +99,26 @@ func (j *Joiner) addBlock(e *entry) {
 		b.needsParent, b.isWebhook = true, kube.IsWebhook(root) || kube.IsConversion(root)
 		b.hasKey = root.Attribute(spans.KeyEtcdKey).AsString() != ""
 		q.parts = append(q.parts, e)
+	}
+}
+
+func (j *Joiner) indexBlock(e *entry) {
+	j.index.add(e, blocksByPath, e.block.root.Attribute(spans.KeyPath).AsString())
+	if e.block.auditID != "" {
+		j.index.add(e, blocksByID, e.block.auditID)
+	}
+}
+
+// startIndexingBlocks is for the first line that can look a block up. Many logs have none.
+func (j *Joiner) startIndexingBlocks() {
+	if j.indexesBlocks {
+		return
+	}
+	j.indexesBlocks = true
+	for _, e := range slices.SortedFunc(j.untaken, func(a, b *entry) int { return a.serial - b.serial }) {
+		if e.block != nil && e.block.isRequest {
+			j.indexBlock(e)
+		}
 	}
 }
 

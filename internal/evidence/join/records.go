@@ -28,6 +28,7 @@ const (
 
 func (j *Joiner) addRecord(e *entry) {
 	j.hasRecords = true
+	j.startIndexingBlocks()
 	if e.request.AuditID != "" {
 		j.index.add(e, recordsByID, e.request.AuditID)
 	}
@@ -176,7 +177,7 @@ func (j *Joiner) blockTrace(e *entry) *Result {
 		result.figures = &request.Figures
 	}
 	j.addCalls(e, result.Trace)
-	correctEncryptionCause(result.Trace.Root, kube.OwnCause(result.Trace.Root))
+	correctEncryptionCause(result.Trace.Root, kube.OwnCause)
 	j.addEvents(e, result.Trace)
 	return result
 }
@@ -224,7 +225,7 @@ func (j *Joiner) blocklessRequest(e *entry) *Result {
 	drawStages(result.Trace.Root, request, inner)
 	j.addFailures(e, result.Trace.Root)
 	markFailedOpen(result.Trace.Root, request)
-	correctEncryptionCause(result.Trace.Root, kube.OwnCause(result.Trace.Root))
+	correctEncryptionCause(result.Trace.Root, kube.OwnCause)
 	j.addEvents(e, result.Trace)
 	return result
 }
