@@ -44,6 +44,32 @@ type generation struct {
 type spilled struct {
 	span   seconds
 	offset int64
+	filter bloomFilter // nil unless the generation is likely to be searched
+}
+
+// A bloomFilter rules out 49 of 50 keys that a generation lacks, in an eighth of its memory.
+type bloomFilter []uint64
+
+func newBloomFilter(g generation) bloomFilter {
+	f := make(bloomFilter, 1<<slotBits/8)
+	for slot := range slices.Chunk(g.slots, slotBytes) {
+		word, bits := f.bitsOf(binary.LittleEndian.Uint64(slot))
+		*word |= bits
+	}
+	return f
+}
+
+func (f bloomFilter) bitsOf(key uint64) (word *uint64, bits uint64) {
+	hash := (key ^ key>>32) * hashFactor
+	return &f[firstSlot(key)/8], 1<<(hash>>40%64) | 1<<(hash>>34%64) | 1<<(hash>>28%64)
+}
+
+func (f bloomFilter) rulesOut(key uint64) bool {
+	if f == nil {
+		return false
+	}
+	word, bits := f.bitsOf(key)
+	return *word&bits != bits
 }
 
 // seconds is a range of times since 1970. The zero value is empty.
@@ -100,7 +126,7 @@ func (s *keySet) hasOlder(key uint64, during seconds) bool {
 		if !g.span.meets(during) {
 			continue
 		}
-		if s.isOnDisk(key, g) {
+		if !g.filter.rulesOut(key) && s.isOnDisk(key, g) {
 			return true
 		}
 		probes++
@@ -168,7 +194,15 @@ func (s *keySet) spill(g generation) (err error) {
 	if _, err := s.file.WriteAt(g.slots, offset); err != nil {
 		return err
 	}
-	s.onDisk, s.diskSpan = append(s.onDisk, spilled{g.span, offset}), s.diskSpan.union(g.span)
+	written := spilled{span: g.span, offset: offset}
+	// If the newest keys are of the same time, the next ones will be too, and each would cost a read.
+	if g.span.union(s.current.span) == g.span {
+		written.filter = newBloomFilter(g)
+	}
+	if len(s.onDisk) >= maxProbes {
+		s.onDisk[len(s.onDisk)-maxProbes].filter = nil // which bounds their memory
+	}
+	s.onDisk, s.diskSpan = append(s.onDisk, written), s.diskSpan.union(g.span)
 	return nil
 }
 

@@ -1,6 +1,9 @@
 package engine
 
-import "testing"
+import (
+	"math/rand/v2"
+	"testing"
+)
 
 func TestKeySetForgetsOldKeysOnlyIfItDoesNotSpill(t *testing.T) {
 	const keys = 4 * generationKeys
@@ -20,9 +23,37 @@ func TestKeySetForgetsOldKeysOnlyIfItDoesNotSpill(t *testing.T) {
 				t.Fatalf("spilling is %v, and the old key %d or a new one is answered wrongly", spills, key)
 			}
 		}
+		if spills && s.onDisk[0].filter != nil {
+			t.Error("keys in order of time take memory for a filter")
+		}
 		if !s.add(0, at(0)) || s.add(0, at(0)) || s.err != nil {
 			t.Errorf("0 is not a key (%v)", s.err)
 		}
 		s.removeFile()
+	}
+}
+
+func TestKeysOfOneSecondAreSeldomReadFromDisk(t *testing.T) {
+	const keys = 4 * generationKeys
+	s, at := keySet{spills: true}, seconds{1, 1}
+	defer s.removeFile()
+	random := rand.New(rand.NewPCG(1, 2))
+	added := make([]uint64, keys)
+	for i := range added {
+		added[i] = random.Uint64()
+		s.add(added[i], at)
+	}
+	reads := 0
+	for i := 0; i < keys; i += 40 {
+		other := random.Uint64()
+		if !s.has(added[i], at) || s.has(other, at) {
+			t.Fatalf("key %d or a new one is answered wrongly", i)
+		}
+		if !s.onDisk[0].filter.rulesOut(other) {
+			reads++
+		}
+	}
+	if asked := keys / 40; reads > asked/25 {
+		t.Errorf("%d of %d new keys would be read from disk", reads, asked)
 	}
 }
