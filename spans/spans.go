@@ -6,7 +6,6 @@ package spans
 
 import (
 	"iter"
-	"slices"
 	"time"
 
 	"go.opentelemetry.io/otel/attribute"
@@ -70,8 +69,8 @@ type Event struct {
 // background work: a controller's, etcd's or the API server's own.
 func (t *Trace) IsRequest() bool {
 	if t.Root.Kind == trace.SpanKindServer {
-		for _, kv := range slices.Backward(t.Root.Attributes) { // a block has its method last
-			if kv.Key == KeyMethod {
+		for i := len(t.Root.Attributes) - 1; i >= 0; i-- { // a block has its method last
+			if t.Root.Attributes[i].Key == KeyMethod {
 				return true
 			}
 		}

@@ -121,21 +121,29 @@ func ClassOf(text string) ErrorClass {
 	if strings.Contains(text, notBase64) && notBase64InStorage.MatchString(text) {
 		return Undecryptable
 	}
-	for _, row := range errorPhrases {
-		for _, phrase := range row.phrases {
-			if hasPhrase(text, phrase) {
-				return row.class
-			}
+	for _, p := range splitPhrases {
+		if _, rest, found := strings.Cut(text, p.first); found && strings.Contains(rest, p.second) {
+			return p.class
 		}
 	}
 	return ""
 }
 
-func hasPhrase(text, phrase string) bool {
-	first, second, _ := strings.Cut(phrase, gap)
-	_, rest, found := strings.Cut(text, first)
-	return found && strings.Contains(rest, second)
+// A splitPhrase is the text before a phrase's gap, and any after it.
+type splitPhrase struct {
+	class         ErrorClass
+	first, second string
 }
+
+var splitPhrases = func() (all []splitPhrase) {
+	for _, row := range errorPhrases {
+		for _, phrase := range row.phrases {
+			first, second, _ := strings.Cut(phrase, gap)
+			all = append(all, splitPhrase{row.class, first, second})
+		}
+	}
+	return all
+}()
 
 // ErrorPhrases returns the wording that [ClassOf] goes by, which redaction must keep.
 // A "…" in a phrase stands for any text.

@@ -44,14 +44,14 @@ func appendFields(attributes []attribute.KeyValue, text string) ([]attribute.Key
 		if value == "" {
 			continue
 		}
-		kv := attributeOf(key, value)
-		if i := indexOf(attributes, kv.Key); i >= 0 {
+		name := attributeKey(key)
+		if indexOf(attributes, name) >= 0 {
 			// No key is printed twice, so this one was part of a value.
 			last := &attributes[len(attributes)-1]
 			last.Value = attribute.StringValue(last.Value.String() + "," + key + ":" + value)
 			continue
 		}
-		attributes = append(attributes, kv)
+		attributes = append(attributes, attribute.KeyValue{Key: name, Value: attributeValue(key, value)})
 	}
 	return attributes, f
 }
@@ -138,27 +138,34 @@ func firstOf(index func(text, key string) int, text string, keys ...string) int 
 	return -1
 }
 
-func attributeOf(key, value string) attribute.KeyValue {
+func attributeKey(key string) attribute.Key {
 	switch key {
 	case "url":
-		return spans.KeyPath.String(value)
+		return spans.KeyPath
 	case "user-agent":
-		return spans.KeyUserAgent.String(value)
+		return spans.KeyUserAgent
 	case "client":
-		return spans.KeyClient.String(value)
+		return spans.KeyClient
 	case "protocol":
-		version := strings.TrimPrefix(value, "HTTP/")
-		if version == "2.0" || version == "3.0" {
-			version = version[:1]
-		}
-		return spans.KeyProtocol.String(version)
-	case "len", "count", "limit", "size", "Depth", "event-count", "length":
-		if n, err := strconv.ParseInt(value, 10, 64); err == nil {
-			return attribute.Int64(key, n)
-		}
+		return spans.KeyProtocol
 	}
 	if strings.HasPrefix(key, "klog.") {
 		key = "field." + key
 	}
-	return attribute.String(key, value)
+	return attribute.Key(key)
+}
+
+func attributeValue(key, value string) attribute.Value {
+	switch key {
+	case "protocol":
+		value = strings.TrimPrefix(value, "HTTP/")
+		if value == "2.0" || value == "3.0" {
+			value = value[:1]
+		}
+	case "len", "count", "limit", "size", "Depth", "event-count", "length":
+		if n, err := strconv.ParseInt(value, 10, 64); err == nil {
+			return attribute.Int64Value(n)
+		}
+	}
+	return attribute.StringValue(value)
 }

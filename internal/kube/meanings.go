@@ -160,7 +160,7 @@ func IsPart(root *spans.Span) bool {
 
 // IsWebhook reports whether s is a call to an admission webhook.
 func IsWebhook(s *spans.Span) bool {
-	return s.Attribute(spans.KeyWebhook).AsString() != "" && !IsStep(s)
+	return !IsStep(s) && s.Attribute(spans.KeyWebhook).AsString() != ""
 }
 
 // RunsInParallel reports whether s can run beside other calls of its kind.

@@ -209,6 +209,7 @@ func firstFailedOpen(annotations string) string {
 // foundAudited hands on a request, with what its annotations say.
 func (r *Reader) foundAudited(request *evidence.Request, annotations string) {
 	r.members, _ = fields.AppendObject(r.members[:0], annotations)
+	request.Details = slices.Grow(request.Details, min(len(r.members), maxDetails))
 	for _, member := range r.members {
 		key := strings.ReplaceAll(member.Key, `\/`, "/")
 		switch name, isFigure := strings.CutPrefix(key, latencyPrefix); {
@@ -269,16 +270,21 @@ func withoutBodies(l *unwrap.Line) string {
 }
 
 func objectWithoutBodies(members fields.List) string {
-	var kept []string
+	const usualMembers = 20
+	parts := make([]string, 0, 1+4*usualMembers)
 	for _, f := range members {
-		switch strings.ToLower(f.Key) {
-		case "requestobject", "responseobject", "request", "response":
-			continue
-		case "protopayload":
+		is := func(key string) bool { return len(key) == len(f.Key) && strings.EqualFold(key, f.Key) }
+		if is("protoPayload") {
 			inner, _ := fields.AppendObject(nil, f.Raw)
 			f.Raw = objectWithoutBodies(inner)
 		}
-		kept = append(kept, `"`+f.Key+`":`+f.Raw)
+		if !is("requestObject") && !is("responseObject") && !is("request") && !is("response") {
+			parts = append(parts, `,"`, f.Key, `":`, f.Raw)
+		}
 	}
-	return "{" + strings.Join(kept, ",") + "}"
+	if len(parts) == 0 {
+		return "{}"
+	}
+	parts[0] = `{"`
+	return strings.Join(append(parts, "}"), "")
 }

@@ -89,8 +89,8 @@ func (s *kineSecond) count(e *evidence.Event) (before uint64) {
 	return before
 }
 
-// raftMember finds the id with which raft begins each message.
-var raftMember = re(`(?:^|INFO: |WARN: )(?:raft\.node: )?([0-9a-f]{12,16}) `)
+// raftMember finds the id with which raft begins each message, after any header of its own.
+var raftMember = re(`^(?:raft\.node: )?([0-9a-f]{12,16}) `)
 
 // memberOf returns the id of the etcd member that logged a line, or "".
 func memberOf(l *unwrap.Line) string {
@@ -98,8 +98,11 @@ func memberOf(l *unwrap.Line) string {
 	if id := l.Fields.Text("local-member-id"); id != "" {
 		return id
 	}
-	if match := raftMember.FindStringSubmatch(l.Message[:min(len(l.Message), headerBytes)]); match != nil {
-		return match[1]
+	for _, endOfHeader := range [...]string{"", "INFO: ", "WARN: "} {
+		_, message, _ := strings.Cut(l.Message[:min(len(l.Message), headerBytes)], endOfHeader)
+		if match := raftMember.FindStringSubmatch(message); match != nil {
+			return match[1]
+		}
 	}
 	return ""
 }

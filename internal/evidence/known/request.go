@@ -129,9 +129,11 @@ func (r *Reader) Flush() {
 	}
 }
 
+// maxDetails is about twice as many as any release logs.
+const maxDetails = 32
+
 // addDetail keeps a value under the log's own key, and returns it as a length.
 func addDetail(request *evidence.Request, key, value string) time.Duration {
-	const maxDetails = 32 // about twice as many as any release logs
 	if value != "" && len(request.Details) < maxDetails {
 		sharedKey := unique.Make(keep(key)).Value()
 		request.Details = append(request.Details, attribute.String(sharedKey, keep(value)))

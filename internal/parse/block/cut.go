@@ -38,9 +38,9 @@ func MarkerLen(text string) int {
 }
 
 // Opening returns the kind of the piece that text starts with, and the offset
-// of what follows its marker and sign: a quoted name, or two durations.
+// of what follows its marker and sign: a quoted name, or two durations. The marker must be whole.
 func Opening(text string) (Kind, int) {
-	at := MarkerLen(text)
+	at := strings.IndexByte(text, ':') + 1
 	for at < len(text) && (text[at] == ' ' || text[at] == '\t') {
 		at++
 	}

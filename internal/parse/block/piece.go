@@ -124,6 +124,13 @@ func KeyLen(text string) int {
 }
 
 // IsKeyByte reports whether c can be in a field's key.
-func IsKeyByte(c byte) bool { return isLetter(c) || isDigit(c) || strings.IndexByte("-_.", c) >= 0 }
+func IsKeyByte(c byte) bool { return keyBytes[c] }
+
+var keyBytes = func() (is [256]bool) {
+	for c := range is {
+		is[c] = isLetter(byte(c)) || isDigit(byte(c)) || c == '-' || c == '_' || c == '.'
+	}
+	return is
+}()
 
 func isLetter(c byte) bool { return 'a' <= c && c <= 'z' || 'A' <= c && c <= 'Z' }

@@ -48,12 +48,19 @@ func (d *entryDecoder) decode(record Record) (rest Record) {
 		return record
 	}
 	d.record, d.kept, d.open, d.removedLines = record, d.kept[:0], d.open[:0], 0
-	for text != "" {
+	for hasSearched := false; text != ""; {
 		n := d.takeToken(text)
 		if n == 0 {
 			break
 		}
 		text = text[n:]
+		if len(d.open) == 1 && d.open[0].inOwnLine && !hasSearched {
+			// Nothing is taken out of a program's own line, so the rest matters only if another line follows it.
+			if recordBoundary(text) < 0 {
+				break
+			}
+			hasSearched = true
+		}
 	}
 	d.kept = append(d.kept, text...)
 	record.Text, record.Line = d.kept, record.Line+d.removedLines

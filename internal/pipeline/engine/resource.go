@@ -14,6 +14,10 @@ import (
 type resources struct {
 	given []attribute.KeyValue // wins over what the log says
 	made  map[resourceKey]*attribute.Set
+
+	// Most spans have the resource of the one before, which then costs no hashing.
+	lastKey resourceKey
+	last    *attribute.Set
 }
 
 type resourceKey struct {
@@ -39,8 +43,15 @@ func newResources(given []attribute.KeyValue) resources {
 // and otherwise by the evidence. But a store's is always that store, since it
 // may share a process, or the user's flags, with the API server.
 func (r *resources) of(process source.Process, service string, isStore bool) *attribute.Set {
+	if key := (resourceKey{process, service, isStore}); r.last == nil || key != r.lastKey {
+		r.lastKey, r.last = key, r.find(key)
+	}
+	return r.last
+}
+
+func (r *resources) find(key resourceKey) *attribute.Set {
 	const maxCached = 1000
-	key := resourceKey{process, service, isStore}
+	process, service := key.process, key.service
 	if set := r.made[key]; set != nil {
 		return set
 	}
@@ -57,7 +68,7 @@ func (r *resources) of(process source.Process, service string, isStore bool) *at
 		attribute.String("host.name", process.Host),
 	}, func(kv attribute.KeyValue) bool { return kv.Value.AsString() == "" })
 	list = append(list, r.given...)
-	if isStore {
+	if key.isStore {
 		list = append(list, attribute.String("service.name", service))
 	}
 	r.made[key] = new(attribute.NewSet(list...))
