@@ -121,17 +121,11 @@ type WebhookCall struct {
 // which outlive their trace do not keep that text in memory.
 func (f *Facts) Detach() {
 	t := &f.Target
-	texts := [...]*string{
+	for _, text := range [...]*string{
 		&f.AuditID, &f.Operation, &f.Handler, &f.Client, &f.Error,
 		&t.Group, &t.Namespace, &t.Resource, &t.Name, &t.Subresource,
-	}
-	var parts [len(texts)]string
-	for i, text := range texts {
-		parts[i] = *text
-	}
-	joined := strings.Join(parts[:], "") // one allocation for them all
-	for _, text := range texts {
-		*text, joined = joined[:len(*text)], joined[len(*text):]
+	} {
+		*text = strings.Clone(*text)
 	}
 	for i := range f.Webhooks {
 		call := &f.Webhooks[i]

@@ -202,9 +202,6 @@ func findSlowOwnWork(w *window) (found []candidate) {
 // is then on its node. It is the server's own process if even work that needs nothing else
 // was slow, and the member beside it has no slow call to report.
 func findSlowAmongPeers(w *window) (found []candidate) {
-	if !w.hasTraffic() {
-		return nil
-	}
 	// Decoding, encoding and sending one object take well under a millisecond on a server that runs.
 	const slowOwnWork = 50 * time.Millisecond
 	wasSlowAtOwnWork := func(x *wait) bool {
@@ -213,8 +210,11 @@ func findSlowAmongPeers(w *window) (found []candidate) {
 	etcdTrouble := w.events.of(evidence.SlowRead, evidence.SlowApply, evidence.SlowFdatasync, evidence.SlowReadIndex)
 	for _, ofServer := range w.byServer(w.unusualWaits().where((*wait).isSlowRequest)) {
 		for _, run := range ofServer.runs() {
+			if len(run) < manyWaits || !w.isAloneAmongPeers(run) {
+				continue
+			}
 			during, server, shown := run.extent(), run[0].log, run.where(wasSlowAtOwnWork)
-			if len(run) < manyWaits || 10*len(shown) < len(run) || shown.clients() < 2 || !w.isAloneAmongPeers(run) {
+			if 10*len(shown) < len(run) || shown.clients() < 2 {
 				continue
 			}
 			ofMember := etcdTrouble.during(during).where(func(e *event) bool {

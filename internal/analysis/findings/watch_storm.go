@@ -40,14 +40,11 @@ type watcher struct {
 const stormGap = 3 * runGap
 
 func findWatchStorm(w *window) (found []candidate) {
-	if len(w.watchesOpened(allTime)) == 0 {
-		return nil
-	}
 	for _, run := range runsOf(w.unusualWaits().where((*wait).isSlowRequest), stormGap) {
 		during := run.extent()
 		// All clients watch anew when a server has restarted, and after an outage. Those are effects.
 		onset := instant(during.from).widened(stormLead, runGap)
-		if len(run) < manyWaits || run.clients() < unrelatedClients || w.starting.meets(onset) {
+		if len(run) < manyWaits || w.starting.meets(onset) {
 			continue
 		}
 		opened := w.watchesOpened(onset)
@@ -60,7 +57,9 @@ func findWatchStorm(w *window) (found []candidate) {
 			}
 		}
 		// Each kubelet watches every Secret and ConfigMap of its pods, one by one.
-		if n := opened[busiest]; n >= stormOfWatches && 2*n > all && busiest.user != kube.AllNodes {
+		n := opened[busiest]
+		isStorm := n >= stormOfWatches && 2*n > all && busiest.user != kube.AllNodes
+		if isStorm && run.clients() >= unrelatedClients {
 			load := clientLoad{sender: busiest.sender, waits: run, interval: during}
 			found = append(found, candidate{
 				culprit: busiest.name(), certainty: Likely, waits: w.slowedBy(load, func(*wait) bool { return false }),

@@ -24,9 +24,9 @@ type window struct {
 	manyStages intervals // see [manyStagesSlow]
 	floods     []clientLoad
 	heavyLists []clientLoad
+	transfers  []candidate // see [window.findSlowTransfers]
 
-	transfers []candidate // see [window.findSlowTransfers]
-	hangs     []hang
+	hangs []hang
 
 	isExcerpt      bool // see [logs.areExcerpt]
 	longestRequest time.Duration

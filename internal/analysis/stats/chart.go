@@ -16,16 +16,14 @@ const maxEdgeGroups = 1 << 14
 // edges of the waits: when each began and ended. Once there are too many, it groups
 // those that lie close together.
 type waitingLog struct {
-	causes []spans.Cause
 	groups map[edgeKey]edgeGroup
 	shift  uint // the edges in one group lie within 2^shift microseconds
 }
 
-// An edgeKey has no pointer and no padding, which makes a map of them several times as quick.
 type edgeKey struct {
+	cause  spans.Cause
 	period int64
-	cause  int32 // its index in causes
-	change int32 // to the number waiting: +1 where waits begin, and -1 where they end
+	change int // to the number waiting: +1 where waits begin, and -1 where they end
 }
 
 type edgeGroup struct {
@@ -37,12 +35,8 @@ func (l *waitingLog) add(cause spans.Cause, wait interval) {
 	if l.groups == nil {
 		l.groups = map[edgeKey]edgeGroup{}
 	}
-	if !slices.Contains(l.causes, cause) {
-		l.causes = append(l.causes, cause)
-	}
-	index := int32(slices.Index(l.causes, cause))
-	l.merge(edgeKey{wait.from >> l.shift, index, +1}, edgeGroup{1, float64(wait.from)})
-	l.merge(edgeKey{wait.to >> l.shift, index, -1}, edgeGroup{1, float64(wait.to)})
+	l.merge(edgeKey{cause, wait.from >> l.shift, +1}, edgeGroup{1, float64(wait.from)})
+	l.merge(edgeKey{cause, wait.to >> l.shift, -1}, edgeGroup{1, float64(wait.to)})
 	for len(l.groups) > maxEdgeGroups {
 		finer := l.groups
 		l.groups = make(map[edgeKey]edgeGroup, maxEdgeGroups)
@@ -91,12 +85,11 @@ func (s *Summary) Chart(steps int) Chart {
 	// group of beginnings, which the sums over time make up for.
 	waiting := 0
 	for i, key := range keys {
-		waiting += int(key.change) * groups[key].edges
+		waiting += key.change * groups[key].edges
 		if waiting == 0 {
 			continue
 		}
-		averages := chart.Waiting[s.subject.waiting.causes[key.cause]]
-		from, to := position(key), position(keys[i+1])
+		averages, from, to := chart.Waiting[key.cause], position(key), position(keys[i+1])
 		for step := math.Floor(from); step < to; step++ {
 			averages[int(step)] += float64(waiting) * (min(to, step+1) - max(from, step))
 		}

@@ -270,21 +270,19 @@ func withoutBodies(l *unwrap.Line) string {
 }
 
 func objectWithoutBodies(members fields.List) string {
-	const usualMembers = 20
-	parts := make([]string, 0, 1+4*usualMembers)
+	kept := append(make([]byte, 0, maxText), '{')
 	for _, f := range members {
-		is := func(key string) bool { return len(key) == len(f.Key) && strings.EqualFold(key, f.Key) }
-		if is("protoPayload") {
+		switch strings.ToLower(f.Key) {
+		case "requestobject", "responseobject", "request", "response":
+			continue
+		case "protopayload":
 			inner, _ := fields.AppendObject(nil, f.Raw)
 			f.Raw = objectWithoutBodies(inner)
 		}
-		if !is("requestObject") && !is("responseObject") && !is("request") && !is("response") {
-			parts = append(parts, `,"`, f.Key, `":`, f.Raw)
+		if len(kept) > 1 {
+			kept = append(kept, ',')
 		}
+		kept = append(append(kept, `"`+f.Key+`":`...), f.Raw...)
 	}
-	if len(parts) == 0 {
-		return "{}"
-	}
-	parts[0] = `{"`
-	return strings.Join(append(parts, "}"), "")
+	return string(append(kept, '}'))
 }

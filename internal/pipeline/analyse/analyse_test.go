@@ -29,7 +29,11 @@ var usual, troubled = func() (usual, troubled []testlog.Request) {
 }()
 
 func open(t *testing.T, requests []testlog.Request) *analyse.Logs {
-	r := batch.Open(batch.Inputs{Paths: []string{testlog.Temp(t, "api.log", testlog.Write(requests...))}})
+	return openFile(t, testlog.Temp(t, "api.log", testlog.Write(requests...)))
+}
+
+func openFile(t *testing.T, path string) *analyse.Logs {
+	r := batch.Open(batch.Inputs{Paths: []string{path}})
 	t.Cleanup(r.Close)
 	r.Filter = &filter.Filter{}
 	return &analyse.Logs{Reading: r, Zone: time.UTC, Pass: r.Traces(t.Context())}
@@ -90,10 +94,7 @@ func TestFactsAreTheSameWhenTracesAreDropped(t *testing.T) {
 	}
 	path := testlog.Temp(t, "api.log", log.String())
 	factsOf := func(needsTrace bool) (all []*request.Facts) {
-		r := batch.Open(batch.Inputs{Paths: []string{path}})
-		defer r.Close()
-		r.Filter = &filter.Filter{}
-		(&analyse.Logs{Reading: r, Zone: time.UTC, Pass: r.Traces(t.Context())}).Diagnose(engine.Observer{
+		openFile(t, path).Diagnose(engine.Observer{
 			NeedsTrace: func(*spans.Trace, *request.Facts, bool) bool { return needsTrace },
 			Request: func(_ *spans.Trace, f *request.Facts, _ bool) {
 				all = append(all, new(*f)) // before the engine notes under which ids it went out

@@ -304,7 +304,7 @@ func (e *Engine) finish(r *join.Result) {
 	}
 }
 
-// shownProcess returns the entry's process, redacted. The facts of one log's requests share one copy.
+// shownProcess returns the entry's process, redacted. Requests in a row from one process share one copy.
 func (e *Engine) shownProcess(entry *evidence.Entry) *source.Process {
 	if process := e.Redactor.Process(entry.Process); e.lastProcess == nil || *e.lastProcess != process {
 		e.lastProcess = new(process)

@@ -60,8 +60,8 @@ func newBloomFilter(g generation) bloomFilter {
 }
 
 func (f bloomFilter) bitsOf(key uint64) (word *uint64, bits uint64) {
-	hash := (key ^ key>>32) * hashFactor
-	return &f[firstSlot(key)/8], 1<<(hash>>40%64) | 1<<(hash>>34%64) | 1<<(hash>>28%64)
+	hash := hashOf(key)
+	return &f[hash>>(64-slotBits)/8], 1<<(hash>>40%64) | 1<<(hash>>34%64) | 1<<(hash>>28%64)
 }
 
 func (f bloomFilter) rulesOut(key uint64) bool {
@@ -89,7 +89,9 @@ func (s seconds) union(other seconds) seconds {
 // hashFactor keeps a log from choosing keys that crowd together.
 var hashFactor = rand.Uint64() | 1
 
-func firstSlot(key uint64) int { return int((key ^ key>>32) * hashFactor >> (64 - slotBits)) }
+func hashOf(key uint64) uint64 { return (key ^ key>>32) * hashFactor }
+
+func firstSlot(key uint64) int { return int(hashOf(key) >> (64 - slotBits)) }
 
 // slot returns where key is, or else where it would go.
 func (g *generation) slot(key uint64) (slot []byte, found bool) {

@@ -5,7 +5,6 @@ import (
 	"io"
 	"os"
 	"strings"
-
 	"sync"
 
 	"github.com/klog2otel/klog2otel/internal/source"
